@@ -1,0 +1,94 @@
+"""Brings audio of any rate, channel count and chunking to mono float32 at one rate."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import soxr
+
+from rtspk.audio import Array
+from rtspk.errors import AudioError
+
+MIN_RATE, MAX_RATE = 8000, 384000
+MAX_CHANNELS = 64
+NOT_FINITE = "the audio holds samples that are NaN or infinite"
+NOTHING = np.zeros(0, np.float32)
+
+
+def check_format(rate: int, channels: int = 1) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise AudioError(f"the sample rate is {rate} Hz; it must be from {MIN_RATE} to {MAX_RATE}")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise AudioError(f"there are {channels} channels; audio is (samples, 1 to {MAX_CHANNELS} channels)")
+
+
+def as_float(samples: Array) -> Array:
+    """Samples as float32, with full scale at 1."""
+    samples = np.asarray(samples)
+    if samples.dtype is NOTHING.dtype and samples.ndim == 1:
+        return samples
+    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
+        raise AudioError("samples must be numbers, shaped (samples,) or (samples, channels)")
+    check_format(MIN_RATE, *samples.shape[1:])
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32, copy=False)
+    half = 2.0 ** (8 * samples.dtype.itemsize - 1)
+    scaled: Array = np.multiply(samples, 1 / half, dtype=np.float32)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
+
+
+class Blocks:
+    """Cuts a stream into blocks of one size, and keeps the remainder."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._rest = NOTHING
+
+    def push(self, samples: Array) -> Iterable[Array]:
+        if len(self._rest):
+            samples = np.concatenate([self._rest, samples]) if len(samples) else self._rest
+        elif len(samples) == self.size:
+            return (samples,)
+        whole = len(samples) - len(samples) % self.size
+        self._rest = samples[whole:].copy()
+        return samples[:whole].reshape(whole // self.size, self.size, *samples.shape[1:])
+
+    def flush(self) -> Array:
+        rest, self._rest = self._rest, NOTHING
+        return rest
+
+
+class Converter:
+    """Mixes down and resamples. A channel that mirrors the loudest is turned over, or the two would cancel."""
+
+    def __init__(self, rate: int, to_rate: int) -> None:
+        check_format(rate)
+        self._resampler = soxr.ResampleStream(rate, to_rate, 1) if rate != to_rate else None
+        self._scatter: Array | float = 0.0
+
+    def push(self, samples: Array) -> Array:
+        """(n,) or (n, channels) float32 in, (m,) out."""
+        if not len(samples):
+            return NOTHING
+        if samples.ndim == 2:
+            samples = samples[:, 0] if samples.shape[1] == 1 else self._mix(samples)
+        if self._resampler:
+            samples = self._resampler.resample_chunk(np.ascontiguousarray(samples))
+        return samples
+
+    def flush(self) -> Array:
+        return self._resampler.resample_chunk(NOTHING, last=True) if self._resampler else NOTHING
+
+    def _mix(self, samples: Array) -> Array:
+        steps = samples[1:] - samples[:-1]  # free of DC
+        with np.errstate(all="ignore"):  # the gate reports NaN
+            self._scatter = scatter = 0.9 * self._scatter + (steps.T @ steps).astype(np.float64)
+            power = scatter.diagonal()
+            mirrored = scatter[power.argmax()] < -0.5 * np.sqrt(power * power.max())
+            mixed: Array = samples @ (np.where(mirrored, -1, 1) / len(power)).astype(np.float32)
+        return mixed
+
+
+def converted(blocks: Iterable[Array], rate: int, to_rate: int) -> Iterator[Array]:
+    converter = Converter(rate, to_rate)
+    yield from map(converter.push, blocks)
+    yield converter.flush()

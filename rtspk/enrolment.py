@@ -1,0 +1,124 @@
+"""Turns a person's audio into their voices, or refuses it with the reason."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from rtspk.audio import Array
+from rtspk.audio.channels import Condition, Scene
+from rtspk.audio.clipping import MAX_CLIPPED, ClipMeter
+from rtspk.audio.files import Audio, describe, read_blocks
+from rtspk.band import Band
+from rtspk.errors import EnrolmentError, needs_extra
+from rtspk.features.bandwidth import Bandwidth, bandwidth_of
+from rtspk.features.gate import Hop, gated, joined, speech_in, stretches
+from rtspk.features.marks import mean_spectrum, sparse_marks
+from rtspk.features.settings import FrontEnd
+from rtspk.judge import MAX_SPEECH_S, MIN_SPEECH_S, NARROW, NOT_SPEECH, Evidence, Judge
+from rtspk.scoring.ubm import adapt
+from rtspk.speakers import Speaker
+
+MIN_ENROL_S = 5.0
+MAX_ENROL_S = 1800.0
+PIECE_S = 2.5  # of speech: about three seconds of talk
+# A voice is enrolled as it was heard, and as it might be heard on another day.
+VIEWS: dict[str, tuple[Condition, ...]] = {
+    "wide": ("clean", "clean", "noisy", "room"),
+    "narrow": ("clean", "telephone", "telephone", "room"),
+}
+
+Pieces = Sequence[Sequence[Hop]]
+
+
+def gather(judge: Judge, audio: Iterable[Audio]) -> list[list[Hop]]:
+    """The speech in each recording."""
+    recordings, heard_s, other_s = [], 0.0, 0.0
+    for source in audio:
+        meter, speech = ClipMeter(), []
+        hops = gated(read_blocks(source, judge.front_end.rate, meter.push), judge.front_end)
+        for piece in stretches(hops, PIECE_S):
+            if is_speech(judge, piece):
+                speech += piece
+                heard_s += speech_in(piece)
+            else:
+                other_s += speech_in(piece)
+            if heard_s > MAX_ENROL_S:
+                raise EnrolmentError(f"over {MAX_ENROL_S / 60:.0f} minutes of speech; a minute is plenty")
+        if speech and meter.share > MAX_CLIPPED:
+            raise EnrolmentError(
+                f"{describe(source)}: {meter.share:.1%} of the samples are clipped; lower the gain and record again"
+            )
+        if speech:
+            recordings.append(speech)
+    if other_s > max(heard_s, MIN_SPEECH_S):
+        raise EnrolmentError(f"{NOT_SPEECH}, or too noisy to enrol")
+    if heard_s < MIN_ENROL_S:
+        raise EnrolmentError(f"too short: {heard_s:.1f} s of speech, and enrolment needs {MIN_ENROL_S:.0f} s")
+    return recordings
+
+
+def is_speech(judge: Judge, hops: Sequence[Hop]) -> bool:
+    evidence = Evidence(judge)
+    evidence.add(hops, last=True)
+    if not evidence.rosters and evidence.speech_s > MIN_SPEECH_S:
+        raise EnrolmentError(NARROW)
+    return evidence.weigh(1.0) is not None
+
+
+def enrol(judge: Judge, recordings: Pieces, old: Speaker | None = None) -> Speaker:
+    """The speaker that these recordings make, added to `old`."""
+    old = old or Speaker({}, {})
+    voices, heard = dict(old.voices), dict(old.heard_s)
+    wide = [hops for hops in recordings if bandwidth_of(hops, judge.front_end.rate) == "wide"]
+    usable: dict[Bandwidth, Pieces] = {"wide": wide, "narrow": recordings}
+    for bandwidth, own in usable.items():
+        speech_s = sum(map(speech_in, own))
+        # A scrap of wide audio must not stand in for a full narrow enrolment.
+        scrap = speech_s < MIN_ENROL_S and len(own) < len(recordings) and len(judge.bands) > 1
+        if bandwidth not in judge.bands or not own or (scrap and bandwidth not in voices):
+            continue
+        old_share = heard.get(bandwidth, 0) / (heard.get(bandwidth, 0) + speech_s)
+        heard[bandwidth] = round(heard.get(bandwidth, 0) + speech_s, 2)
+        voices[bandwidth] = _voice(judge.bands[bandwidth], bandwidth, own, voices.get(bandwidth), old_share)
+        if judge.network:
+            view = f"network-{bandwidth}"
+            mean = np.mean([judge.network.embed(piece, bandwidth) for piece in _cut(own, PIECE_S)], axis=0)
+            voices[view] = mean + old_share * (voices.get(view, 0) - mean)
+    if not heard:
+        raise EnrolmentError(NARROW)
+    marks, spectra = traces(judge.front_end, recordings)
+    return Speaker(voices, heard, old.marks + marks, old.spectra + spectra)
+
+
+def traces(front_end: FrontEnd, recordings: Pieces) -> tuple[tuple[int, ...], tuple[tuple[float, ...], ...]]:
+    longest = max(recordings, key=len)
+    marks = tuple(mark for hops in recordings for mark in sparse_marks(hops))
+    return marks, (mean_spectrum(longest, front_end),)
+
+
+def _cut(recordings: Pieces, speech_s: float) -> list[list[Hop]]:
+    return list(stretches((hop for hops in recordings for hop in hops), speech_s))
+
+
+def _voice(
+    band: Band, bandwidth: Bandwidth, recordings: Pieces, old: Array | None, old_share: float
+) -> Array:
+    if band.backend.kind == "ubm":
+        return adapt(band.backend, _views(band, bandwidth, _cut(recordings, PIECE_S)), old, old_share)
+    with needs_extra("train"):
+        from rtspk.training.voices import refit
+
+    frames = np.concatenate([band.frames(piece) for piece in _cut(recordings, MAX_SPEECH_S)])
+    return refit(band.backend, frames, old, old_share)
+
+
+def _views(band: Band, bandwidth: Bandwidth, pieces: Pieces) -> Iterator[Array]:
+    scene, rng = Scene(band.front_end.rate), np.random.default_rng(0)
+    for piece in pieces:
+        clean = band.frames(piece)
+        for condition in VIEWS[bandwidth]:
+            if condition == "clean":
+                yield clean
+            elif hops := list(gated([scene.degrade(joined(piece), condition, rng)], band.front_end)):
+                frames = band.frames(hops)
+                yield frames if len(frames) > len(clean) / 4 else clean

@@ -1,0 +1,1 @@
+"""The one front end: streaming stages from samples to feature frames."""

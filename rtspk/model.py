@@ -1,0 +1,162 @@
+"""A model: the recogniser, the people enrolled in it, and the share of strangers tolerated."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from rtspk import enrolment, storage
+from rtspk.audio import files
+from rtspk.audio.files import Audio, read_blocks
+from rtspk.band import Band
+from rtspk.errors import ModelError, SettingsError
+from rtspk.events import Identification
+from rtspk.features.gate import Hop, gated
+from rtspk.judge import Judge
+from rtspk.scoring.network import Network
+from rtspk.speakers import Speaker, clean_name
+
+log = logging.getLogger(__name__)
+
+DATA = Path(__file__).parent / "data"
+TOLERANCE = 0.01
+MIN_TOLERANCE, MAX_TOLERANCE = 1e-5, 0.3
+
+
+def checked_tolerance(tolerance: float) -> float:
+    if not MIN_TOLERANCE <= tolerance <= MAX_TOLERANCE:
+        raise SettingsError(
+            f"the tolerance is a share of strangers from {MIN_TOLERANCE:.5f} to {MAX_TOLERANCE} "
+            f"(0.01 is 1%), not {tolerance:g}"
+        )
+    return tolerance
+
+
+class Model:
+    def __init__(
+        self,
+        recipe: str,
+        bands: Mapping[str, Band],
+        speakers: Mapping[str, Speaker] | None = None,
+        tolerance: float = TOLERANCE,
+        network: Network | None = None,
+    ) -> None:
+        self.recipe, self.bands, self.network = recipe, dict(bands), network
+        self.speakers = dict(speakers or {})
+        self.tolerance = tolerance
+
+    @classmethod
+    def bundled(cls) -> Self:
+        """The model that comes with rtspk, with nobody enrolled."""
+        return cls.load(DATA / "bundled.rtspk")
+
+    @classmethod
+    def load(cls, path: files.Path) -> Self:
+        return cls(*storage.read(Path(path)))
+
+    @classmethod
+    @contextmanager
+    def edit(cls, path: files.Path, create: bool = False) -> Iterator[Self]:
+        """Loads, yields and saves, with other writers locked out. `create` starts a new file from the bundled model."""
+        with storage.locked(Path(path)):
+            model = cls.bundled() if create and not Path(path).exists() else cls.load(path)
+            yield model
+            storage.write(Path(path), model._contents())
+
+    def save(self, path: files.Path) -> None:
+        """Replaces the file, whole or not at all. To change a file that others may change too, use `edit`."""
+        with storage.locked(Path(path)):
+            storage.write(Path(path), self._contents())
+
+    @property
+    def tolerance(self) -> float:
+        """The share of strangers' turns that may get a name."""
+        return self._tolerance
+
+    @tolerance.setter
+    def tolerance(self, share: float) -> None:
+        self._tolerance = checked_tolerance(share)
+
+    @property
+    def rate(self) -> int:
+        return self.judge.front_end.rate
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.bands, self.network, self.speakers)
+
+    def emptied(self) -> "Model":
+        """A copy with nobody enrolled."""
+        return Model(self.recipe, self.bands, None, self.tolerance, self.network)
+
+    def changed(self) -> None:
+        """To be called after a change to `speakers`, `bands` or `network`."""
+        self.__dict__.pop("judge", None)
+
+    def enroll(self, name: str, *audio: Audio | int, rate: int | None = None) -> float:
+        """Adds files or samples to a person, who may be new. Returns the seconds of speech found."""
+        name = clean_name(name)
+        recordings = enrolment.gather(Judge(self.bands, None, {}), _sources(audio, rate))
+        if self.speakers.keys() - {name}:
+            sample = list(chain(*recordings))[:150]
+            twin = self.judge.identify(sample, self.tolerance).speaker
+            if twin not in (None, name):
+                log.warning("this voice sounds like '%s', who is already enrolled", twin)
+        old = self.speakers.get(name)
+        self.speakers[name] = enrolment.enrol(self.judge, recordings, old)
+        self.changed()
+        return self.speakers[name].speech_s - (old.speech_s if old else 0)
+
+    def forget(self, name: str) -> None:
+        del self.speakers[self.enrolled(name)]
+        self.changed()
+
+    def identify(self, audio: Audio, rate: int | None = None) -> Identification:
+        """Who speaks in a file, or in samples at `rate` (16 kHz unless given)."""
+        self.require_speakers()
+        return self.judge.identify(self.hops(*_sources((audio,), rate)), self.tolerance)
+
+    def verify(
+        self, name: str, audio: Audio, rate: int | None = None, tolerance: float | None = None
+    ) -> Identification:
+        """Answers a claim: `speaker` is the name if it is accepted, and None if not."""
+        share = self.tolerance if tolerance is None else checked_tolerance(tolerance)
+        name = self.enrolled(name)
+        judge = Judge(self.bands, self.network, {name: self.speakers[name]})
+        return judge.identify(self.hops(*_sources((audio,), rate)), share)
+
+    def hops(self, audio: Audio) -> Iterator[Hop]:
+        return gated(read_blocks(audio, self.rate), self.judge.front_end)
+
+    def enrolled(self, name: str) -> str:
+        """The name as the model spells it."""
+        if (name := clean_name(name)) not in self.speakers:
+            raise ModelError(f"'{name}' is not enrolled; `rtspk speakers` lists who is")
+        return name
+
+    def require_speakers(self) -> None:
+        if not self.speakers:
+            raise ModelError("nobody is enrolled in this model; run `rtspk enroll NAME`")
+
+    def _contents(self) -> storage.Contents:
+        return storage.Contents(self.recipe, self.bands, self.speakers, self.tolerance, self.network)
+
+
+def _sources(audio: tuple[Audio | int, ...], rate: int | None) -> list[Audio]:
+    """Pairs samples with their rate, which may follow them."""
+    sources: list[Audio] = []
+    for item in audio:
+        if isinstance(item, list):
+            sources += _sources(tuple(item), rate)
+        elif not isinstance(item, int):
+            sources.append((item, rate) if rate and isinstance(item, np.ndarray) else item)
+        elif sources and isinstance(sources[-1], np.ndarray):
+            sources[-1] = (sources[-1], item)
+        else:
+            raise SettingsError("a sample rate must follow the samples that it belongs to")
+    return sources

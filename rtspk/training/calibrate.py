@@ -1,0 +1,157 @@
+"""Fits score calibration and thresholds to trials on audio that the voices were not fitted on."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from rtspk.audio import Array
+from rtspk.audio.files import describe
+from rtspk.errors import AudioError
+from rtspk.features.bandwidth import Bandwidth
+from rtspk.features.gate import Hop
+from rtspk.judge import MAX_SPEECH_S, MIN_SPEECH_S, Evidence, Judge
+from rtspk.model import Model
+from rtspk.scoring.calibration import RATES, Calibration
+from rtspk.training.corpus import Corpus, Progress, silently
+
+log = logging.getLogger(__name__)
+
+AMOUNTS_S = (MIN_SPEECH_S, 1.2, 1.8, 2.6, 4.0, MAX_SPEECH_S)
+NETWORK_AMOUNTS_S = (MIN_SPEECH_S, 1.2, 2.2, 4.0, MAX_SPEECH_S)
+MIN_TRIALS = 3
+TRUSTED_COUNT = 10  # trials above a threshold, below which the tail is extrapolated
+DEFAULT_LOOKS = 3.0
+
+
+@dataclass
+class Trials:
+    """Raw scores, (trials, amounts of speech), with NaN where a clip ran out."""
+
+    amounts_s: tuple[float, ...]
+    targets: list[Array]
+    impostors: list[Array]
+
+    @classmethod
+    def of(cls, judge: Judge) -> "Trials":
+        return cls(NETWORK_AMOUNTS_S if judge.network else AMOUNTS_S, [], [])
+
+    def add(self, scores: Array, own: int | None, others: Sequence[int]) -> None:
+        if own is not None:
+            self.targets.append(scores[[own]])
+        self.impostors.append(scores[list(others)])
+
+
+def uncalibrated(judge: Judge) -> Judge:
+    bands = {name: replace(band, calibration=Calibration()) for name, band in judge.bands.items()}
+    network = judge.network and replace(judge.network, calibrations={})
+    return Judge(bands, network, dict(zip(judge.names, judge.speakers, strict=True)))
+
+
+def raw_scores(judge: Judge, hops: Sequence[Hop], every_s: float = 2.6) -> Iterator[tuple[Bandwidth, Array]]:
+    """(voices, amounts) for turns that start every so often, heard as the engine hears them."""
+    amounts = Trials.of(judge).amounts_s
+    heard = np.cumsum([0, *(hop.speech_s for hop in hops)])
+    for begin in np.arange(0, heard[-1] - MIN_SPEECH_S, every_s):
+        first = int(heard.searchsorted(begin))
+        ends = heard.searchsorted(heard[first] + np.array(amounts) - 1e-6)
+        evidence, scores = Evidence(judge), np.full((len(judge.names), len(amounts)), np.nan)
+        for n, end in enumerate(ends[ends <= len(hops)]):
+            evidence.add(hops[first:end])
+            first = end
+            if verdict := evidence.weigh(1.0):
+                scores[:, n] = (evidence.consult(judge.network, 1.0) if judge.network else verdict).scores
+        if evidence.rosters:
+            yield evidence.rosters[0].bandwidth, scores
+
+
+def fit_line(targets: Array, impostors: Array) -> tuple[float, float]:
+    """Logistic regression with both classes weighed alike. Labels are smoothed, so separable trials stay finite."""
+    scores = np.concatenate([targets, impostors]).astype(float)
+    centre, spread = (targets.mean() + impostors.mean()) / 2, scores.std() + 1e-9
+    design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
+    counts = [len(targets), len(impostors)]
+    doubt = 1 / (min(counts) + 2)
+    labels, weights = np.repeat([1 - doubt, doubt], counts), np.repeat(0.5 / np.array(counts), counts)
+    line = np.zeros(2)
+    for _ in range(25):
+        p = 0.5 + 0.5 * np.tanh(design @ line / 2)
+        curvature = (design.T * (weights * p * (1 - p))) @ design + 1e-6 * np.eye(2)
+        line += np.linalg.solve(curvature, design.T @ (weights * (labels - p)))
+    slope = max(float(line[0] / spread), 1e-6)
+    return slope, float(line[1] - slope * centre)
+
+
+def fit_thresholds(impostors: Array, strangers: int) -> tuple[float, ...]:
+    """Measured quantiles while trials last, then the same tail continued. Few voices widen it."""
+    deviates = np.array([-NormalDist().inv_cdf(rate) for rate in RATES])
+    trusted = max(2, np.count_nonzero(np.array(RATES) * len(impostors) >= TRUSTED_COUNT))
+    median = np.median(impostors)
+    rises = np.quantile(impostors, 1 - np.array(RATES[:trusted])) - median
+    steepness = max(
+        rises[-1] / deviates[trusted - 1], (rises[-1] - rises[0]) / (deviates[trusted - 1] - deviates[0])
+    )
+    rises = np.concatenate([rises, rises[-1] + steepness * (deviates[trusted:] - deviates[trusted - 1])])
+    return tuple((median + rises * (1 + 1 / strangers)).round(5).tolist())
+
+
+def fit_calibration(trials: Trials, strangers: int) -> Calibration:
+    """An empty calibration if the trials are too few. `strangers` is how many people played one."""
+    if not trials.targets or not trials.impostors:
+        return Calibration()
+    targets, impostors = np.concatenate(trials.targets), np.concatenate(trials.impostors)
+    rows = {}
+    for n, amount in enumerate(trials.amounts_s):
+        own, others = (column[np.isfinite(column)] for column in (targets[:, n], impostors[:, n]))
+        if min(len(own), len(others)) >= MIN_TRIALS:
+            rows[n] = (amount, *fit_line(own, others), fit_thresholds(others, strangers))
+    if not rows:
+        return Calibration()
+    amounts, slopes, offsets, thresholds = zip(*rows.values(), strict=True)
+    looks, rate = DEFAULT_LOOKS, RATES[5]
+    if len(impostors) * rate >= TRUSTED_COUNT:
+        passed = impostors[:, list(rows)] > np.nanquantile(impostors[:, list(rows)], 1 - rate, axis=0)
+        looks = max(1.0, round(float(passed.any(axis=1).mean()) / rate, 2))
+    return Calibration(amounts, slopes, offsets, thresholds, looks)
+
+
+def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> dict[str, tuple[int, int]]:
+    """Refits the model on new recordings. Returns the target and impostor trials for each band refitted."""
+    model.require_speakers()
+    judge = uncalibrated(model.judge)
+    trials = {name: Trials.of(judge) for name in model.bands}
+    strangers: dict[str, set[str]] = {name: set() for name in model.bands}
+    for name, paths in progress(corpus.items(), "Scoring", len(corpus)):
+        own = judge.names.index(name) if name in judge.names else None
+        others = [n for n in range(len(judge.names)) if n != own]
+        for path in paths:
+            hops = list(model.hops(path))
+            if own is not None and judge.speakers[own].was_enrolled_from(hops):
+                log.warning("%s was used to enrol '%s' and is left out", describe(path), name)
+                continue
+            for bandwidth, scores in raw_scores(judge, hops):
+                trials[bandwidth].add(scores, own, others)
+                strangers[bandwidth].update([name] if others else [])
+    fitted = {
+        name: fit_calibration(trials[name], len(strangers[name]))
+        for name in trials
+        if len(strangers[name]) > 2
+    }
+    fitted = {name: calibration for name, calibration in fitted.items() if calibration.speech_s}
+    if not fitted:
+        raise AudioError(
+            "too little to calibrate on: it takes new recordings of an enrolled person, "
+            "and at least three people (enrolled or not) to play strangers"
+        )
+    if model.network:
+        model.network = replace(model.network, calibrations=model.network.calibrations | fitted)
+    else:
+        model.bands |= {name: replace(model.bands[name], calibration=c) for name, c in fitted.items()}
+    model.changed()
+    return {name: (_count(trials[name].targets), _count(trials[name].impostors)) for name in fitted}
+
+
+def _count(groups: Iterable[Array]) -> int:
+    return sum(map(len, groups))

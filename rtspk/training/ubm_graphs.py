@@ -1,0 +1,160 @@
+"""The graphs of the gmm-ubm back end.
+
+frames        features -> statistics, which add up over a turn
+supervectors  statistics -> MAP-adapted means, and the adapted covariance of the whole
+scores        ... -> channel compensation -> voiceprint -> cohort-normalised cosines
+"""
+
+import numpy as np
+import onnx
+
+from rtspk.audio import Array
+from rtspk.scoring.gmm import as_product
+from rtspk.scoring.runtime import Graph
+from rtspk.training.graphs import build, parts
+
+BLOCKS = ("means", "shape")
+SOFTNESS = 0.4  # posteriors are flattened, so that a short turn reaches more components
+RELEVANCE = 1.0
+SQUARINGS = 4
+
+
+def frames_graph(projection: onnx.GraphProto, mixture: Array, adapted: int) -> Graph:
+    """The mixture aligns frames by their first dimensions; the first `adapted` are gathered under it."""
+    product = {name: SOFTNESS * value for name, value in as_product(mixture).items()}
+    text = """
+    frames (float[N, F] features) => (float[T] statistics) {
+        coarse = Slice(projected, origin, aligned, columns)
+        squares = Mul(coarse, coarse)
+        expanded = Concat<axis=1>(squares, coarse)
+        joint = Gemm(expanded, weights, offsets)
+        posteriors = Softmax<axis=1>(joint)
+        detail = Slice(projected, origin, adapted, columns)
+        counted = Pad(detail, one_more_column, one)
+        first_order = Gemm<transA=1>(posteriors, counted)
+        directions = LpNormalization<axis=1>(projected)
+        scatter = Gemm<transA=1>(directions, directions)
+        first_flat = Reshape(first_order, flat)
+        scatter_flat = Reshape(scatter, flat)
+        statistics = Concat<axis=0>(first_flat, scatter_flat)
+    }"""
+    sizes = {"origin": [0], "columns": [1], "aligned": [mixture.shape[1] // 2], "adapted": [adapted]}
+    return build(
+        text, {**product, **sizes, "one_more_column": [0, 0, 0, 1], "one": 1.0, "flat": [-1]}, [projection]
+    )
+
+
+def supervector_graph(weights: Array, means: Array, spreads: Array, d: int) -> Graph:
+    """From the background's (C,) weights and (C, adapted) means and spreads."""
+    count, adapted = means.shape
+    rows, columns = np.triu_indices(d)
+    # (I - 2 S)^16 is close to exp(-32 S): like a log, it tames the large eigenvalues, with four products.
+    powers = "\n".join(f"power{n + 1} = MatMul(power{n}, power{n})" for n in range(SQUARINGS))
+    text = f"""
+    supervectors (float[T] statistics) => (float[1, A] means, float[1, B] shape) {{
+        first_part, scatter_part = Split(statistics, part_sizes)
+        table = Reshape(first_part, table_shape)
+        sums, counts = Split<axis=1>(table, column_sizes)
+        expected = Mul(counts, background_means)
+        surplus = Sub(sums, expected)
+        damped = Add(counts, relevance)
+        shifts = Div(surplus, damped)
+        scaled_shifts = Mul(shifts, shift_scales)
+        frame_count = ReduceSum(counts)
+        shares = Div(counts, frame_count)
+        roots = Sqrt(shares)
+        scaled_roots = Mul(roots, root_scale)
+        adaptation = Concat<axis=1>(scaled_shifts, scaled_roots)
+        means = Reshape(adaptation, row)
+        square = Reshape(scatter_part, square_shape)
+        step = Div(minus_two, frame_count)
+        stepped = Mul(square, step)
+        power0 = Add(identity, stepped)
+        {powers}
+        power_row = Reshape(power{SQUARINGS}, row)
+        shape = GatherElements<axis=1>(power_row, triangle)
+    }}"""
+    constants = {
+        "part_sizes": [count * (adapted + 1), d * d],
+        "table_shape": [count, adapted + 1],
+        "column_sizes": [adapted, 1],
+        "background_means": means,
+        "relevance": RELEVANCE,
+        "shift_scales": np.sqrt(weights * count)[:, None] / spreads,
+        "root_scale": 0.7 * count**0.5,
+        "row": [1, -1],
+        "square_shape": [d, d],
+        "minus_two": -2.0,
+        "identity": np.eye(d),
+        "triangle": (rows * d + columns).astype(np.int32)[None],
+    }
+    return build(text, constants)
+
+
+def _packed(name: str, matrix: Array) -> tuple[str, dict[str, Array]]:
+    """Stores rows as int8. onnxruntime restores them once, when it loads the graph."""
+    steps = (np.abs(matrix).max(axis=1, keepdims=True) / 127 + 1e-20).astype(np.float32)
+    text = f"{name}_float = Cast<to=1>({name}_int8)\n{name} = Mul({name}_float, {name}_steps)"
+    return text, {f"{name}_int8": np.round(matrix / steps).astype(np.int8), f"{name}_steps": steps}
+
+
+def voiceprint_graph(supervectors: Graph, centres: list[Array], nuisances: list[Array]) -> Graph:
+    """Each block loses its nuisance part, x N' N, and is brought to the same length."""
+    lines, constants = [], {"half_root": np.array(0.5**0.5)}
+    for block, centre, nuisance in zip(BLOCKS, centres, nuisances, strict=True):
+        unpack, packed = _packed(f"{block}_nuisance", nuisance)
+        constants |= {**packed, f"{block}_centre": centre}
+        lines.append(f"""
+        {unpack}
+        {block}_centred = Sub({block}, {block}_centre)
+        {block}_factors = Gemm<transB=1>({block}_centred, {block}_nuisance)
+        {block}_clean = Gemm<alpha=-1.0>({block}_factors, {block}_nuisance, {block}_centred)
+        {block}_unit = LpNormalization<axis=1>({block}_clean)""")
+    text = f"""
+    voiceprint (float[T] statistics) => (float[1, E] voiceprint) {{
+        {"".join(lines)}
+        both = Concat<axis=1>(means_unit, shape_unit)
+        voiceprint = Mul(both, half_root)
+    }}"""
+    return build(text, constants, [parts(supervectors)])
+
+
+def cohort_graph(basis: Array, cohort: Array, top: int) -> Graph:
+    """The mean and spread of the `top` cosines with a cohort, given by its coordinates in `basis`."""
+    unpack, packed = _packed("cohort_basis", basis)
+    unpack_cohort, packed_cohort = _packed("cohort", cohort)
+    text = f"""
+    cohort (float[1, E] voiceprint) => (float[1, 1] cohort_mean, float[1, 1] cohort_spread) {{
+        {unpack}
+        {unpack_cohort}
+        coordinates = Gemm<transB=1>(voiceprint, cohort_basis)
+        cohort_cosines = Gemm<transB=1>(coordinates, cohort)
+        nearest, nearest_places = TopK<sorted=0>(cohort_cosines, top)
+        cohort_mean = ReduceMean(nearest)
+        deviations = Sub(nearest, cohort_mean)
+        deviation = ReduceL2(deviations)
+        own_spread = Mul(deviation, per_member)
+        cohort_spread = Add(own_spread, least_spread)
+    }}"""
+    return build(
+        text, {**packed, **packed_cohort, "top": [top], "per_member": top**-0.5, "least_spread": 0.02}
+    )
+
+
+def scores_graph(voiceprint: Graph, cohort: Graph, speech_weights: Array, speech_offset: float) -> Graph:
+    """Adaptive symmetric normalisation: a voice's score owes nothing to who else is enrolled."""
+    text = f"""
+    scores (float[T] statistics, float[S, {len(speech_weights)}] voices, float[S] voice_means, float[S] voice_spreads)
+        => (float[S] scores, float[1, 1] speech, float[1, E] voiceprint) {{
+        cosine_row = Gemm<transB=1>(voiceprint, voices)
+        over_test = Sub(cosine_row, cohort_mean)
+        by_test = Div(over_test, cohort_spread)
+        over_voice = Sub(cosine_row, voice_means)
+        by_voice = Div(over_voice, voice_spreads)
+        score_row = Add(by_test, by_voice)
+        scores = Squeeze(score_row, first_axis)
+        uncompensated = Concat<axis=1>(means, shape)
+        speech = Gemm<transB=1>(uncompensated, speech_weights, speech_offset)
+    }}"""
+    constants = {"first_axis": [0], "speech_weights": speech_weights[None], "speech_offset": [speech_offset]}
+    return build(text, constants, [parts(voiceprint), parts(cohort)])
