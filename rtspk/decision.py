@@ -7,9 +7,10 @@ import numpy as np
 
 from rtspk.audio import Array
 from rtspk.events import Event, Kind
+from rtspk.evidence import MIN_SPEECH_S, Verdict
 from rtspk.features.gate import Hop, speech_in
 from rtspk.features.settings import HOP_MS
-from rtspk.judge import MIN_SPEECH_S, Evidence, Judge, Verdict
+from rtspk.judge import Judge
 
 END_HOPS = 1000 // HOP_MS
 PAUSE_HOPS = 3
@@ -25,8 +26,10 @@ RENEW_S = 30.0  # before a long turn is judged afresh
 
 # Log-likelihood ratios.
 STRANGER = -3.0  # the members' mean, below which a new voice is unknown at once
-CHANGE = -3.0
-KEEP = 0.0  # enough to keep a name that the turn already has
+CHANGE = 1.0  # that a named voice still speaks; a false alarm only costs a fresh look
+SWITCH = -3.0  # likewise, on weaker grounds, or for a stranger, to whom each alarm is a fresh try
+KEEP = 0.5  # enough to keep a name that the turn already has
+ROOM_SHARE = 0.7  # of a discount, which allows for the worst case, is the likely effect
 
 
 class Turn:
@@ -74,7 +77,7 @@ class Turn:
 
     def _restart(self, hops: list[Hop]) -> None:
         """Forgets the evidence, but not what was last said."""
-        self._evidence = Evidence(self._judge)
+        self._evidence = self._judge.evidence()
         self._pending, self._pending_s = hops, speech_in(hops)
         self._due_s, self._named_at_s = MIN_SPEECH_S, 0.0
         self._settled = self._is_speech = False
@@ -111,12 +114,12 @@ class Turn:
 
     def _is_another(self, recent: Verdict) -> bool:
         """Weighs the last window against the voice before it, and against the person who was named."""
-        if self._settled and not self._judge.network:
-            self.scores = recent.scores
         named = self._named if self._settled else None
-        same = 0.0 if named is None else float(recent.scores[named])
+        if named is not None and not self._judge.network:
+            self.scores = recent.scores
+        same = 0.0 if named is None else float(recent.scores[named] - ROOM_SHARE * recent.discounts[named])
         if recent.voiceprint is None:
-            return same < CHANGE or (self._settled and recent.winner() not in (None, named))
+            return same < SWITCH or (self._settled and recent.winner() not in (None, named))
         heard_s = self._evidence.speech_s
         while self._prints and self._prints[0][0] <= heard_s - WINDOW_S + 0.1:
             earlier = self._prints.popleft()[1]
@@ -125,7 +128,9 @@ class Turn:
         if self._reference is None:
             return False
         slope, offset = self._evidence.rosters[0].band.backend.arrays["same_voice"].tolist()
-        return bool(same + slope * float(recent.voiceprint.dot(self._reference)) + offset < CHANGE)
+        offset -= ROOM_SHARE * recent.discounts.max(initial=0)  # one room makes any two voices alike
+        same += slope * float(recent.voiceprint.dot(self._reference)) + offset
+        return bool(same < (SWITCH if named is None else CHANGE))
 
     def _name(self, now: float, final: bool) -> list[Event]:
         evidence, network = self._evidence, self._judge.network
@@ -142,18 +147,24 @@ class Turn:
             verdict = evidence.consult(network, self._rate, True)
         self._named_at_s, self.scores = heard_s, verdict.scores
         winner = verdict.winner()
-        if winner is None and self._named is not None and verdict.scores[self._named] > KEEP:
-            winner = self._named if verdict.scores.argmax() == self._named else None
         if winner is not None:
             self._settled, self._changed = True, self._changed and winner != self._named
             return [] if winner == self._named else [self._say("identified", winner, now)]
         members = _log_mean_exp(verdict.scores)
         last_s = (NETWORK_LOOKS_S if network else LOOKS_S)[-1] - 0.1
         self._settled = heard_s >= last_s or (network is not None and members < STRANGER)
-        if self._said and self._named is None and not self._changed:
+        if self._named is not None:
+            likely = verdict.scores[self._named] - ROOM_SHARE * verdict.discounts[self._named] > KEEP
+            if likely and verdict.scores.argmax() == self._named:
+                self._changed &= not self._settled
+                return []
+            clear = members < KEEP
+        elif self._said and not self._changed:
             return []
-        clear = members < (0 if self._changed and self._named is not None else STRANGER)
-        return [self._say("unknown", None, now)] if clear or final or heard_s >= PATIENCE_S else []
+        else:
+            clear = members < STRANGER
+        patience_s = PATIENCE_S if self._named is None else WINDOW_S
+        return [self._say("unknown", None, now)] if clear or final or heard_s >= patience_s else []
 
     def _say(self, kind: Kind, place: int | None, now: float) -> Event:
         if self._changed:

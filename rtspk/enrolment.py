@@ -4,17 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from rtspk.audio import Array
-from rtspk.audio.channels import Condition, Scene
+from rtspk.audio import RATE, Array
+from rtspk.audio.channels import Condition, Scene, telephone
 from rtspk.audio.clipping import MAX_CLIPPED, ClipMeter
 from rtspk.audio.files import Audio, describe, read_blocks
 from rtspk.band import Band
 from rtspk.errors import EnrolmentError, needs_extra
+from rtspk.evidence import MAX_SPEECH_S, MIN_SPEECH_S
+from rtspk.features.acoustics import acoustics_of, log_spectra
 from rtspk.features.bandwidth import Bandwidth, bandwidth_of
 from rtspk.features.gate import Hop, gated, joined, speech_in, stretches
 from rtspk.features.marks import mean_spectrum, sparse_marks
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import MAX_SPEECH_S, MIN_SPEECH_S, NARROW, NOT_SPEECH, Evidence, Judge
+from rtspk.judge import NARROW, NOT_SPEECH, Judge
 from rtspk.scoring.ubm import adapt
 from rtspk.speakers import Speaker
 
@@ -58,7 +60,7 @@ def gather(judge: Judge, audio: Iterable[Audio]) -> list[list[Hop]]:
 
 
 def is_speech(judge: Judge, hops: Sequence[Hop]) -> bool:
-    evidence = Evidence(judge)
+    evidence = judge.evidence()
     evidence.add(hops, last=True)
     if not evidence.rosters and evidence.speech_s > MIN_SPEECH_S:
         raise EnrolmentError(NARROW)
@@ -80,10 +82,8 @@ def enrol(judge: Judge, recordings: Pieces, old: Speaker | None = None) -> Speak
         old_share = heard.get(bandwidth, 0) / (heard.get(bandwidth, 0) + speech_s)
         heard[bandwidth] = round(heard.get(bandwidth, 0) + speech_s, 2)
         voices[bandwidth] = _voice(judge.bands[bandwidth], bandwidth, own, voices.get(bandwidth), old_share)
-        if judge.network:
-            view = f"network-{bandwidth}"
-            mean = np.mean([judge.network.embed(piece, bandwidth) for piece in _cut(own, PIECE_S)], axis=0)
-            voices[view] = mean + old_share * (voices.get(view, 0) - mean)
+        for view, mean in _other_views(judge, bandwidth, _cut(own, PIECE_S)):
+            voices[view] = (mean + old_share * (voices.get(view, 0) - mean)).astype(np.float16)
     if not heard:
         raise EnrolmentError(NARROW)
     marks, spectra = traces(judge.front_end, recordings)
@@ -94,6 +94,15 @@ def traces(front_end: FrontEnd, recordings: Pieces) -> tuple[tuple[int, ...], tu
     longest = max(recordings, key=len)
     marks = tuple(mark for hops in recordings for mark in sparse_marks(hops))
     return marks, (mean_spectrum(longest, front_end),)
+
+
+def _other_views(judge: Judge, bandwidth: Bandwidth, pieces: Pieces) -> Iterator[tuple[str, Array]]:
+    if judge.bands[bandwidth].backend.kind == "ubm":
+        found = [acoustics_of(log_spectra(piece, judge.front_end.rate, bandwidth)) for piece in pieces]
+        yield f"acoustics-{bandwidth}", np.mean(found, axis=0)
+    if judge.network:
+        heard = (joined(piece) if bandwidth == "wide" else telephone(joined(piece), RATE) for piece in pieces)
+        yield f"network-{bandwidth}", np.mean([judge.network.embed(samples) for samples in heard], axis=0)
 
 
 def _cut(recordings: Pieces, speech_s: float) -> list[list[Hop]]:

@@ -15,7 +15,7 @@ MAX_NAME = 64
 
 @dataclass(frozen=True)
 class Speaker:
-    """`voices` and `heard_s` are keyed by view: wide, narrow, network-wide or network-narrow."""
+    """`voices` and `heard_s` are keyed by view: wide or narrow, alone or after network- or acoustics-."""
 
     voices: dict[str, Array]
     heard_s: dict[str, float]

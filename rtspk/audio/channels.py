@@ -1,11 +1,12 @@
 """Simulated microphones, rooms, noise and telephone lines, for training and enrolment."""
 
+from __future__ import annotations  # numpy.random would cost every listener 6 MiB
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.random import Generator
 
 from rtspk.audio import Array
 
@@ -17,7 +18,7 @@ def rms(samples: Array) -> float:
 
 
 def _fft_size(length: int) -> int:
-    return min(size for size in (k << (length // k).bit_length() for k in (4, 5, 6)))
+    return min(k << (length // k).bit_length() for k in (4, 5, 6))
 
 
 def _filtered(samples: Array, gains: Array) -> Array:
@@ -27,7 +28,7 @@ def _filtered(samples: Array, gains: Array) -> Array:
     return np.fft.irfft(np.fft.rfft(samples, size) * curve.astype(np.float32), size)[: len(samples)]
 
 
-def colour(samples: Array, rng: Generator, depth_db: float = 2.0) -> Array:
+def colour(samples: Array, rng: np.random.Generator, depth_db: float = 2.0) -> Array:
     """Through a smooth, random frequency response."""
     pitch = np.log1p(np.linspace(0, 11, 257)) / np.log(12)
     orders = np.arange(1, 9)
@@ -55,25 +56,25 @@ class Scene:
     noises: Sequence[Array] = ()
     rooms: Sequence[Array] = ()
 
-    def room(self, rng: Generator) -> Array:
+    def room(self, rng: np.random.Generator) -> Array:
         if self.rooms and rng.random() < 0.8:
-            return self.rooms[rng.integers(len(self.rooms))][: self.rate * 3 // 4]
+            return self.rooms[int(rng.integers(len(self.rooms)))][: self.rate * 3 // 4]
         decay_s = rng.uniform(0.2, 0.7)  # to -60 dB
         seconds = np.arange(round(decay_s * self.rate)) / self.rate
         tail = colour(rng.standard_normal(len(seconds), np.float32), rng, 3) * 1e-3 ** (seconds / decay_s)
         tail[0] += np.linalg.norm(tail) * 10 ** (rng.uniform(-12, 4) / 20)  # the direct sound
         return np.asarray(tail, np.float32)
 
-    def noise(self, length: int, rng: Generator) -> Array:
+    def noise(self, length: int, rng: np.random.Generator) -> Array:
         if self.noises and rng.random() < 0.75:
-            noise = self.noises[rng.integers(len(self.noises))]
+            noise = self.noises[int(rng.integers(len(self.noises)))]
             piece = noise.take(np.arange(length) + rng.integers(len(noise)), mode="wrap")
             return piece / max(rms(piece), 1e-3)
         tilt = np.linspace(0.02, 1, 257) ** -rng.uniform(0, 1.2)
         piece = colour(_filtered(rng.standard_normal(length, np.float32), tilt), rng, 4)
         return piece / rms(piece)
 
-    def degrade(self, samples: Array, condition: Condition, rng: Generator) -> Array:
+    def degrade(self, samples: Array, condition: Condition, rng: np.random.Generator) -> Array:
         if condition == "clean":
             return samples
         if rng.random() < 0.5:

@@ -24,7 +24,7 @@ def _g711(law: str) -> Array:
         size = ((8 * mantissa + 132) << exponent) - 132
     else:
         size = np.where(exponent, (8 * mantissa + 132) << exponent, 16 * mantissa + 8)
-    return (np.where(code & 128, -size, size) / 32768).astype(np.float32)
+    return np.asarray(np.where(code & 128, -size, size) / 32768, np.float32)
 
 
 def decode_s16le(data: bytes) -> Array:

@@ -28,7 +28,7 @@ class Hop(NamedTuple):
 
 
 class Gate:
-    """Passes hops that stand above the noise floor, and one more after them.
+    """Passes hops that stand above the noise floor, and a few more after them.
 
     The floor is the least power of the last two seconds, so it follows the room and level never matters.
     Power is that of a difference over 0.25 ms, which peaks at 2 kHz and rejects DC and hum.
@@ -41,7 +41,7 @@ class Gate:
         self._tail, self._frames = self._band[self._lag :], self._band.reshape(-1, settings.step)
         self._lows: deque[float] = deque([math.inf], maxlen=MEMORY_HOPS)
         self._highs: deque[float] = deque(maxlen=MEMORY_HOPS)
-        self._open = False
+        self._hangover, self._open = settings.hangover, 0
 
     def push(self, hop: Array) -> Hop | None:
         np.subtract(hop[self._lag :], hop[: -self._lag], self._tail)
@@ -50,7 +50,7 @@ class Gate:
             raise AudioError(NOT_FINITE)
         self._highs.append(power)
         if not power:  # digital silence says nothing of the room
-            self._open = False
+            self._open = 0
             self._lows.append(math.inf)
             return None
         floor = min(self._lows)
@@ -63,7 +63,7 @@ class Gate:
         bar = self._step * max(ABOVE_FLOOR * min(floor, low), BELOW_PEAK * level)
         speech = [energy > bar for energy in energies]
         count = sum(speech)
-        was_open, self._open = self._open, count > 0
+        was_open, self._open = self._open, self._hangover if count else max(self._open - 1, 0)
         return Hop(hop.copy(), level, speech, count * self._step_s) if count or was_open else None
 
 

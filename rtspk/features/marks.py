@@ -17,7 +17,7 @@ def marks_of(hops: Iterable[Hop]) -> list[int]:
     marks = []
     for hop in hops:
         peak = hop.samples[:-SPAN].argmax()
-        marks.append(zlib.crc32((hop.samples[peak : peak + SPAN] * 32768).round().astype("<i8")))
+        marks.append(zlib.crc32((hop.samples[peak : peak + SPAN] * 32768).round().astype("<i8").tobytes()))
     return marks
 
 

@@ -29,6 +29,7 @@ class FrontEnd:
     log_energy: bool = False
     derivatives: int = 2
     reach: int = 2  # frames on each side of a slope
+    hangover: int = 1  # hops that the gate passes after the last with speech
     cms: bool = False
     prior_frames: int = 30  # the weight of the trained mean, from which CMS starts
 

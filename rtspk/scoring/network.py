@@ -1,23 +1,21 @@
 """A speaker network, 3D-Speaker's or WeSpeaker's, as sherpa-onnx publishes them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from rtspk.audio import RATE, Array
-from rtspk.audio.channels import telephone
 from rtspk.errors import ModelError
-from rtspk.features.bandwidth import Bandwidth
 from rtspk.features.chain import ungated
-from rtspk.features.gate import Hop, joined
 from rtspk.features.settings import FrontEnd
 from rtspk.scoring.calibration import Calibration
 from rtspk.scoring.runtime import Graph
 from rtspk.scoring.ubm import unit
 
 BANDS = 80
+FLOOR = 1e-4  # of the mean band power
+HANGOVER = 4  # hops: a network makes use of speech too weak for the gate
 SPEECH_RMS = 0.05  # audio is brought to this level, so that Kaldi's fixed floor never matters
 
 
@@ -64,9 +62,8 @@ class Network:
         _, _, takes, gives = self._layout
         return unit(self.graph([gives], {takes: (log_mel - log_mel.mean(axis=0))[None]})[0][0])
 
-    def embed(self, hops: Sequence[Hop], bandwidth: Bandwidth) -> Array:
-        """Narrow voices and tests pass through the same telephone band, whatever band they came in."""
-        samples = joined(hops)
-        if bandwidth == "narrow":
-            samples = telephone(samples, RATE)
-        return self.embed_frames(self.log_mel(samples * (SPEECH_RMS / (samples.std() + 1e-12))))
+    def embed(self, samples: Array) -> Array:
+        """Bands far below the speech are filled in: they tell of the room and the codec, not of the voice."""
+        log_mel = self.log_mel(samples * (SPEECH_RMS / (samples.std() + 1e-12)))
+        bands = np.exp(log_mel)
+        return self.embed_frames(np.log(bands + FLOOR * bands.mean()))

@@ -10,10 +10,10 @@ from numpy.random import Generator
 from rtspk.audio import Array
 from rtspk.audio.channels import Condition, Scene, colour
 from rtspk.audio.files import Audio
+from rtspk.evidence import MIN_SPEECH_S
 from rtspk.features.chain import Features
 from rtspk.features.gate import gated, speech_in
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import MIN_SPEECH_S
 from rtspk.training.corpus import recordings
 
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
@@ -89,6 +89,6 @@ def _synthetic(size: int, scene: Scene, rng: Generator) -> Array:
         hz = rng.uniform(100, 1200) * 2 ** rng.uniform(0, rng.choice([0, 1]), 201)[part] * glide
         phase = 2 * np.pi * np.cumsum(hz) / scene.rate
         partials = [np.sin(k * phase) * (k * hz < scene.rate / 2) / k for k in range(1, rng.integers(2, 12))]
-        sound = colour(np.sum(partials, axis=0, dtype=np.float32), rng) + sound * 10 ** rng.uniform(-3, -1)
+        sound = colour(np.array(partials, np.float32).sum(axis=0), rng) + sound * 10 ** rng.uniform(-3, -1)
     levels = 10 ** (-rng.uniform(0, 2.5, 201) * (np.arange(201) % 2 == 0))
     return np.asarray(sound * levels[part], np.float32)

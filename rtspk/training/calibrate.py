@@ -10,9 +10,11 @@ import numpy as np
 from rtspk.audio import Array
 from rtspk.audio.files import describe
 from rtspk.errors import AudioError
+from rtspk.evidence import MAX_SPEECH_S, MIN_SPEECH_S
+from rtspk.features.acoustics import MEASURES
 from rtspk.features.bandwidth import Bandwidth
 from rtspk.features.gate import Hop
-from rtspk.judge import MAX_SPEECH_S, MIN_SPEECH_S, Evidence, Judge
+from rtspk.judge import Judge
 from rtspk.model import Model
 from rtspk.scoring.calibration import RATES, Calibration
 from rtspk.training.corpus import Corpus, Progress, silently
@@ -24,11 +26,13 @@ NETWORK_AMOUNTS_S = (MIN_SPEECH_S, 1.2, 2.2, 4.0, MAX_SPEECH_S)
 MIN_TRIALS = 3
 TRUSTED_COUNT = 10  # trials above a threshold, below which the tail is extrapolated
 DEFAULT_LOOKS = 3.0
+MAX_SCALE = 3
+TAIL = 0.99  # the quantile at which strangers in a shared room are held level with others
 
 
 @dataclass
 class Trials:
-    """Raw scores, (trials, amounts of speech), with NaN where a clip ran out."""
+    """Arrays of (trials, amounts of speech, 4): the raw score, then the shared acoustics. NaN where a clip ran out."""
 
     amounts_s: tuple[float, ...]
     targets: list[Array]
@@ -37,6 +41,16 @@ class Trials:
     @classmethod
     def of(cls, judge: Judge) -> "Trials":
         return cls(NETWORK_AMOUNTS_S if judge.network else AMOUNTS_S, [], [])
+
+    def at(self, amount_s: float) -> tuple[Array, Array]:
+        """The (n, 4) targets and impostors that have this much speech."""
+        own, others = (
+            np.concatenate(
+                [np.empty((0, 1 + MEASURES)), *(rows[:, self.amounts_s.index(amount_s)] for rows in kind)]
+            )
+            for kind in (self.targets, self.impostors)
+        )
+        return own[np.isfinite(own[:, 0])], others[np.isfinite(others[:, 0])]
 
     def add(self, scores: Array, own: int | None, others: Sequence[int]) -> None:
         if own is not None:
@@ -51,18 +65,20 @@ def uncalibrated(judge: Judge) -> Judge:
 
 
 def raw_scores(judge: Judge, hops: Sequence[Hop], every_s: float = 2.6) -> Iterator[tuple[Bandwidth, Array]]:
-    """(voices, amounts) for turns that start every so often, heard as the engine hears them."""
+    """(voices, amounts, 4) for turns that start every so often, heard as the engine hears them."""
     amounts = Trials.of(judge).amounts_s
     heard = np.cumsum([0, *(hop.speech_s for hop in hops)])
     for begin in np.arange(0, heard[-1] - MIN_SPEECH_S, every_s):
         first = int(heard.searchsorted(begin))
         ends = heard.searchsorted(heard[first] + np.array(amounts) - 1e-6)
-        evidence, scores = Evidence(judge), np.full((len(judge.names), len(amounts)), np.nan)
+        evidence, scores = judge.evidence(), np.full((len(judge.names), len(amounts), 1 + MEASURES), np.nan)
         for n, end in enumerate(ends[ends <= len(hops)]):
             evidence.add(hops[first:end])
             first = end
             if verdict := evidence.weigh(1.0):
-                scores[:, n] = (evidence.consult(judge.network, 1.0) if judge.network else verdict).scores
+                scores[:, n, 0] = (evidence.consult(judge.network, 1.0) if judge.network else verdict).scores
+                for roster, common in zip(evidence.rosters, evidence.shared, strict=True):
+                    scores[roster.places, n, 1:] = common
         if evidence.rosters:
             yield evidence.rosters[0].bandwidth, scores
 
@@ -87,7 +103,7 @@ def fit_line(targets: Array, impostors: Array) -> tuple[float, float]:
 def fit_thresholds(impostors: Array, strangers: int) -> tuple[float, ...]:
     """Measured quantiles while trials last, then the same tail continued. Few voices widen it."""
     deviates = np.array([-NormalDist().inv_cdf(rate) for rate in RATES])
-    trusted = max(2, np.count_nonzero(np.array(RATES) * len(impostors) >= TRUSTED_COUNT))
+    trusted = max(2, sum(rate * len(impostors) >= TRUSTED_COUNT for rate in RATES))
     median = np.median(impostors)
     rises = np.quantile(impostors, 1 - np.array(RATES[:trusted])) - median
     steepness = max(
@@ -97,24 +113,42 @@ def fit_thresholds(impostors: Array, strangers: int) -> tuple[float, ...]:
     return tuple((median + rises * (1 + 1 / strangers)).round(5).tolist())
 
 
-def fit_calibration(trials: Trials, strangers: int) -> Calibration:
-    """An empty calibration if the trials are too few. `strangers` is how many people played one."""
+def fit_discounts(apart: Array, together: Array) -> tuple[float, ...]:
+    """From (n, 4) trials of strangers heard apart from the members, and in the members' own room.
+
+    What shared acoustics add on average, scaled up until the second kind's tail is no higher than the first's.
+    """
+    trials = np.concatenate([apart, together])
+    design = np.column_stack([trials[:, 1:], np.ones(len(trials))])
+    weights, scale = np.maximum(np.linalg.lstsq(design, trials[:, 0])[0][:-1], 0), 1.0
+    tail = np.quantile(apart[:, 0], TAIL)
+    while scale < MAX_SCALE and np.quantile(together @ np.r_[1, -scale * weights], TAIL) > tail:
+        scale += 0.02
+    return tuple((scale * weights).round(4).tolist())
+
+
+def fit_calibration(trials: Trials, strangers: int, old: Calibration | None = None) -> Calibration:
+    """An empty calibration if the trials are too few. `strangers` is how many people played one.
+
+    The discounts of `old` are kept, since trials from one home cannot tell its room from its voices.
+    """
     if not trials.targets or not trials.impostors:
         return Calibration()
-    targets, impostors = np.concatenate(trials.targets), np.concatenate(trials.impostors)
-    rows = {}
+    every = np.concatenate(trials.impostors)
+    rows, passed, rate = [], np.zeros(len(every), bool), RATES[5]
     for n, amount in enumerate(trials.amounts_s):
-        own, others = (column[np.isfinite(column)] for column in (targets[:, n], impostors[:, n]))
-        if min(len(own), len(others)) >= MIN_TRIALS:
-            rows[n] = (amount, *fit_line(own, others), fit_thresholds(others, strangers))
-    if not rows:
-        return Calibration()
-    amounts, slopes, offsets, thresholds = zip(*rows.values(), strict=True)
-    looks, rate = DEFAULT_LOOKS, RATES[5]
-    if len(impostors) * rate >= TRUSTED_COUNT:
-        passed = impostors[:, list(rows)] > np.nanquantile(impostors[:, list(rows)], 1 - rate, axis=0)
-        looks = max(1.0, round(float(passed.any(axis=1).mean()) / rate, 2))
-    return Calibration(amounts, slopes, offsets, thresholds, looks)
+        own, others = trials.at(amount)
+        if min(len(own), len(others)) < MIN_TRIALS:
+            continue
+        line = (old or Calibration()).at(amount, rate)
+        discounts = line.discounts / line.slope
+        mix = np.r_[1, -discounts]
+        thresholds = fit_thresholds(others @ mix, strangers)
+        rows.append((amount, *fit_line(own @ mix, others @ mix), tuple(discounts.tolist()), thresholds))
+        passed |= every[:, n] @ mix > np.quantile(others @ mix, 1 - rate)
+    enough = len(every) * rate >= TRUSTED_COUNT
+    looks = max(1.0, round(float(passed.mean()) / rate, 2)) if enough else DEFAULT_LOOKS
+    return replace(Calibration(*zip(*rows, strict=True)), looks=looks)
 
 
 def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> dict[str, tuple[int, int]]:
@@ -134,8 +168,13 @@ def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> di
             for bandwidth, scores in raw_scores(judge, hops):
                 trials[bandwidth].add(scores, own, others)
                 strangers[bandwidth].update([name] if others else [])
+    old = (
+        model.network.calibrations
+        if model.network
+        else {n: band.calibration for n, band in model.bands.items()}
+    )
     fitted = {
-        name: fit_calibration(trials[name], len(strangers[name]))
+        name: fit_calibration(trials[name], len(strangers[name]), old.get(name))
         for name in trials
         if len(strangers[name]) > 2
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from rtspk.audio import Array
+from rtspk.audio.channels import Scene
 from rtspk.audio.files import Audio, has_audio_suffix, read
 from rtspk.errors import AudioError
 from rtspk.speakers import clean_name
@@ -50,6 +51,13 @@ def find_corpus(*roots: Path) -> Corpus:
             else:
                 log.warning("%s holds no audio and is left out", folder)
     return corpus
+
+
+def scene_from(noise: Path | None, rooms: Path | None, rate: int) -> Scene:
+    noises, responses = (
+        list(recordings(audio_files(folder), rate)) if folder else [] for folder in (noise, rooms)
+    )
+    return Scene(rate, noises, responses)
 
 
 def recordings(paths: Iterable[Audio], rate: int) -> Iterator[Array]:

@@ -27,7 +27,7 @@ def export(model: Model, bandwidth: Bandwidth | None = None) -> bytes:
     model.require_speakers()
     if model.network:
         raise ModelError("this model's names come from a speaker network, which is an ONNX file already")
-    name = bandwidth or next(iter(model.bands))
+    name: str = bandwidth or next(iter(model.bands))
     speakers = {
         who: speaker.voices[name] for who, speaker in model.speakers.items() if name in speaker.voices
     }
@@ -35,7 +35,7 @@ def export(model: Model, bandwidth: Bandwidth | None = None) -> bytes:
         raise ModelError(f"nobody in this model has a {name}-band voice")
     band = model.bands[name]
     backend = band.backend
-    constants = dict(scorer_for(backend, list(speakers.values())).inputs)
+    constants: dict[str, object] = dict(scorer_for(backend, list(speakers.values())).inputs)
     graphs, ending = [parts(backend.graphs["frames"])], ""
     if backend.kind == "ubm":
         graphs.append(parts(backend.graphs["scores"]))

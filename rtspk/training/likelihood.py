@@ -8,11 +8,12 @@ import numpy as np
 
 from rtspk.audio import Array
 from rtspk.band import Band
+from rtspk.evidence import MAX_SPEECH_S
 from rtspk.features.chain import Features
 from rtspk.features.cms import Cms
 from rtspk.features.gate import Hop, stretches
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import MAX_SPEECH_S, Judge
+from rtspk.judge import Judge
 from rtspk.scoring import scorer_for
 from rtspk.scoring.backend import Backend
 from rtspk.scoring.calibration import Calibration

@@ -13,7 +13,7 @@ from rtspk.audio import Array
 from rtspk.errors import ModelError
 from rtspk.model import DATA, Model
 from rtspk.scoring.calibration import Calibration
-from rtspk.scoring.network import BANDS, Network
+from rtspk.scoring.network import BANDS, HANGOVER, Network
 from rtspk.scoring.runtime import Graph
 from rtspk.training.corpus import Progress, silently
 
@@ -98,5 +98,12 @@ def with_network(source: str, progress: Progress = silently) -> Model:
         log.warning(
             "rtspk has no thresholds for this network: it names nobody until you run `rtspk calibrate`"
         )
+    return around(network)
+
+
+def around(network: Network) -> Model:
     bundled = Model.bundled()
-    return Model(bundled.recipe, bundled.bands, network=network)
+    bands = {
+        n: replace(b, front_end=replace(b.front_end, hangover=HANGOVER)) for n, b in bundled.bands.items()
+    }
+    return Model(bundled.recipe, bands, network=network)

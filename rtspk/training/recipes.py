@@ -74,7 +74,7 @@ _RICH = FrontEnd(
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        Recipe("gmm-ubm", _RICH, "ubm", "ordered", 60, 64),
+        Recipe("gmm-ubm", _RICH, "ubm", "ordered", 60, 48),
         Recipe("pca-gmm", FrontEnd(), "gmm", "pca", 14, 64),
         Recipe("ica-vqhmm", FrontEnd(log_energy=True, derivatives=0, cms=True), "vqhmm", "ica", 13, 32, 2),
     )

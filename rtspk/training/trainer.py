@@ -7,18 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from rtspk.audio.channels import Scene
 from rtspk.audio.files import Audio, read_blocks
 from rtspk.enrolment import enrol, traces
 from rtspk.errors import AudioError
+from rtspk.evidence import MIN_SPEECH_S
 from rtspk.features.bandwidth import UPPER_HZ, Bandwidth, bandwidth_of
 from rtspk.features.gate import Hop, gated, speech_in
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import MIN_SPEECH_S
 from rtspk.model import Model
 from rtspk.speakers import Speaker
 from rtspk.training import likelihood
-from rtspk.training.corpus import Corpus, Progress, audio_files, recordings, silently
+from rtspk.training.corpus import Corpus, Progress, scene_from, silently
 from rtspk.training.parallel import each
 from rtspk.training.recipes import DEFAULT, RECIPES, Recipe
 
@@ -55,8 +54,7 @@ def train(
     else:
         from rtspk.training.background import train_bands
 
-        rate = recipe.front_end.rate
-        scene = Scene(rate, *(list(recordings(audio_files(f), rate)) if f else [] for f in (noise, rooms)))
+        scene = scene_from(noise, rooms, recipe.front_end.rate)
         bandwidths: list[Bandwidth] = ["wide", "narrow"] if bandwidth == "wide" else ["narrow"]
         model = Model(recipe.name, train_bands(recipe, corpus, bandwidths, scene, progress))
     if background_only:
@@ -101,7 +99,7 @@ def _train_likelihood(corpus: Corpus, recipe: Recipe, bandwidth: Bandwidth, prog
         hops = list(chain(*heard))
         speech_s = speech_in(hops)
         held_s = min(HELD_SHARE * speech_s, MAX_HELD_S)
-        cut = np.cumsum([hop.speech_s for hop in hops]).searchsorted(speech_s - held_s)
+        cut = int(np.cumsum([hop.speech_s for hop in hops]).searchsorted(speech_s - held_s))
         cut = cut if held_s >= MIN_HELD_S else len(hops)
         speaker = Speaker({}, {bandwidth: round(speech_s, 2)}, *traces(front_end, heard))
         return speaker, likelihood.stretch_frames(hops[:cut], front_end), hops[cut:]

@@ -9,9 +9,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from rtspk.audio import Array
 from rtspk.decision import WINDOW_S
+from rtspk.evidence import MIN_SPEECH_S
 from rtspk.features.cms import Cms
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import MIN_SPEECH_S
 from rtspk.scoring.backend import Backend
 from rtspk.scoring.runtime import Graph
 from rtspk.scoring.ubm import unit
@@ -25,7 +25,7 @@ from rtspk.training.voices import fit_gmm
 
 ALIGNED, ADAPTED = 32, 46  # leading dimensions; finer detail follows pitch, which must not pick the component
 BACKGROUND_PIECES = 2000
-NUISANCE_RANKS = (110, 70)
+NUISANCE_RANKS = (120, 140)
 SESSION_WEIGHT = 2.0  # of differences between a speaker's recordings, against those within one
 RIDGE = 2.0
 COHORT_RANK, COHORT_SHARE = 40, 0.2

@@ -14,6 +14,7 @@ from rtspk.scoring.runtime import Graph
 from rtspk.training.graphs import build, parts
 
 BLOCKS = ("means", "shape")
+BLOCK_SHARES = (0.37, 0.63)  # of a cosine
 SOFTNESS = 0.4  # posteriors are flattened, so that a short turn reaches more components
 RELEVANCE = 1.0
 SQUARINGS = 4
@@ -91,44 +92,61 @@ def supervector_graph(weights: Array, means: Array, spreads: Array, d: int) -> G
     return build(text, constants)
 
 
-def _packed(name: str, matrix: Array) -> tuple[str, dict[str, Array]]:
-    """Stores rows as int8. onnxruntime restores them once, when it loads the graph."""
-    steps = (np.abs(matrix).max(axis=1, keepdims=True) / 127 + 1e-20).astype(np.float32)
-    text = f"{name}_float = Cast<to=1>({name}_int8)\n{name} = Mul({name}_float, {name}_steps)"
-    return text, {f"{name}_int8": np.round(matrix / steps).astype(np.int8), f"{name}_steps": steps}
+def _bytes(name: str, matrix: Array) -> tuple[dict[str, Array], Array]:
+    """Each row as uint8, and its step. Bytes are a quarter of the memory traffic, which is what these products cost."""
+    steps = np.abs(matrix).max(axis=1) / 127 + 1e-20
+    rounded = np.round(matrix / steps[:, None] + 128).astype(np.uint8)
+    return {name: rounded, "byte_zero": np.array(128, np.uint8)}, steps.astype(np.float32)
+
+
+def _product(result: str, row: str, matrix: str) -> str:
+    """result = row @ matrix, with both as uint8: signed weights would saturate on AVX2."""
+    return f"""
+        {result}_bytes, {result}_step, {result}_zero = DynamicQuantizeLinear({row})
+        {result}_sums = MatMulInteger({result}_bytes, {matrix}, {result}_zero, byte_zero)
+        {result}_floats = Cast<to=1>({result}_sums)
+        {result} = Mul({result}_floats, {result}_step)"""
 
 
 def voiceprint_graph(supervectors: Graph, centres: list[Array], nuisances: list[Array]) -> Graph:
-    """Each block loses its nuisance part, x N' N, and is brought to the same length."""
-    lines, constants = [], {"half_root": np.array(0.5**0.5)}
-    for block, centre, nuisance in zip(BLOCKS, centres, nuisances, strict=True):
-        unpack, packed = _packed(f"{block}_nuisance", nuisance)
-        constants |= {**packed, f"{block}_centre": centre}
+    """Each block loses its nuisance part, x N' N, and is brought to its own length."""
+    lines = []
+    constants: dict[str, Array] = {}
+    for block, share, centre, nuisance in zip(BLOCKS, BLOCK_SHARES, centres, nuisances, strict=True):
+        packed, steps = _bytes(f"{block}_rows", nuisance)
+        constants |= packed
+        constants |= {
+            f"{block}_centre": centre,
+            f"{block}_steps": steps**2,
+            f"{block}_length": np.array(share**0.5),
+        }
         lines.append(f"""
-        {unpack}
+        {block}_columns = Transpose({block}_rows)
         {block}_centred = Sub({block}, {block}_centre)
-        {block}_factors = Gemm<transB=1>({block}_centred, {block}_nuisance)
-        {block}_clean = Gemm<alpha=-1.0>({block}_factors, {block}_nuisance, {block}_centred)
-        {block}_unit = LpNormalization<axis=1>({block}_clean)""")
+        {_product(f"{block}_along", f"{block}_centred", f"{block}_columns")}
+        {block}_factors = Mul({block}_along, {block}_steps)
+        {_product(f"{block}_nuisance", f"{block}_factors", f"{block}_rows")}
+        {block}_clean = Sub({block}_centred, {block}_nuisance)
+        {block}_unit = LpNormalization<axis=1>({block}_clean)
+        {block}_part = Mul({block}_unit, {block}_length)""")
     text = f"""
     voiceprint (float[T] statistics) => (float[1, E] voiceprint) {{
         {"".join(lines)}
-        both = Concat<axis=1>(means_unit, shape_unit)
-        voiceprint = Mul(both, half_root)
+        voiceprint = Concat<axis=1>(means_part, shape_part)
     }}"""
     return build(text, constants, [parts(supervectors)])
 
 
 def cohort_graph(basis: Array, cohort: Array, top: int) -> Graph:
     """The mean and spread of the `top` cosines with a cohort, given by its coordinates in `basis`."""
-    unpack, packed = _packed("cohort_basis", basis)
-    unpack_cohort, packed_cohort = _packed("cohort", cohort)
+    packed, steps = _bytes("basis_rows", basis)
     text = f"""
     cohort (float[1, E] voiceprint) => (float[1, 1] cohort_mean, float[1, 1] cohort_spread) {{
-        {unpack}
-        {unpack_cohort}
-        coordinates = Gemm<transB=1>(voiceprint, cohort_basis)
-        cohort_cosines = Gemm<transB=1>(coordinates, cohort)
+        basis_columns = Transpose(basis_rows)
+        {_product("along_basis", "voiceprint", "basis_columns")}
+        coordinates = Mul(along_basis, basis_steps)
+        cohort = Cast<to=1>(cohort_halves)
+        cohort_cosines = MatMul(coordinates, cohort)
         nearest, nearest_places = TopK<sorted=0>(cohort_cosines, top)
         cohort_mean = ReduceMean(nearest)
         deviations = Sub(nearest, cohort_mean)
@@ -136,8 +154,9 @@ def cohort_graph(basis: Array, cohort: Array, top: int) -> Graph:
         own_spread = Mul(deviation, per_member)
         cohort_spread = Add(own_spread, least_spread)
     }}"""
+    sizes = {"top": [top], "per_member": top**-0.5, "least_spread": 0.02}
     return build(
-        text, {**packed, **packed_cohort, "top": [top], "per_member": top**-0.5, "least_spread": 0.02}
+        text, {**packed, **sizes, "basis_steps": steps, "cohort_halves": cohort.T.astype(np.float16)}
     )
 
 

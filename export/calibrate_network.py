@@ -1,0 +1,30 @@
+"""Measures the fingerprint and thresholds that rtspk ships for 3D-Speaker's CAM++.
+
+usage: python export/calibrate_network.py CAMPPLUS.onnx DATA        (DATA as for build_bundled.py)
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from rtspk.audio import RATE
+from rtspk.cli.output import progress
+from rtspk.scoring.network import Network
+from rtspk.scoring.runtime import Graph
+from rtspk.training.corpus import find_corpus, scene_from
+from rtspk.training.networks import KNOWN, around, fingerprints
+from rtspk.training.rehearsal import calibrations
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    network, data = Network(Graph(Path(sys.argv[1]).read_bytes())), Path(sys.argv[2])
+    corpus = dict(list(find_corpus(data / "speakers").items())[3::4])
+    scene = scene_from(data / "noise", data / "rooms", RATE)
+    fitted = calibrations(around(network).judge, corpus, scene, progress, every_s=5)
+    known = {
+        "fingerprints": [vector.astype(float).round(5).tolist() for vector in fingerprints(network)],
+        "calibrations": {name: asdict(calibration) for name, calibration in fitted.items()},
+    }
+    KNOWN.write_text(json.dumps(known) + "\n")

@@ -1,0 +1,150 @@
+"""Accumulates what has been heard of one voice, and weighs it. Files, streams and calibration all use this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rtspk.audio import Array
+from rtspk.features.acoustics import MEASURES, acoustics_of, log_spectra, shared
+from rtspk.features.bandwidth import Bandwidth, bandwidth_of
+from rtspk.features.gate import Hop, joined, speech_in
+from rtspk.roster import Roster
+from rtspk.scoring.network import Network
+
+MIN_SPEECH_S = 0.8  # more than a cough or one short word
+MAX_SPEECH_S = 8.0  # the longest stretch that is calibrated; longer audio is the mean of such stretches
+MIN_LEAD = 0.5  # over the next voice, as a log-likelihood ratio
+
+
+class Verdict(NamedTuple):
+    scores: Array  # log-likelihood ratios, one for each name
+    discounts: Array  # how much of each may come from acoustics shared with the enrolment
+    bars: Array  # what each must reach after that
+    voiceprint: Array | None = None
+
+    @property
+    def net(self) -> Array:
+        net: Array = self.scores - self.discounts
+        return net
+
+    def winner(self) -> int | None:
+        """The one voice that is clearly best, if it reaches its bar."""
+        if not len(self.scores):
+            return None
+        best = int(self.scores.argmax())
+        if self.scores[best] - self.discounts[best] < self.bars[best]:
+            return None
+        return best if np.count_nonzero(self.scores > self.scores[best] - MIN_LEAD) == 1 else None
+
+
+@dataclass(slots=True)
+class Piece:
+    hops: Sequence[Hop]
+    speech_s: float
+    count: int  # of frames
+    statistics: list[Array]  # one for each roster
+    spectra: list[Array] | None = None  # likewise; computed when first needed
+
+
+class Evidence:
+    """Keeps the last MAX_SPEECH_S. A `rate` is the false accepts allowed for each voice, and `repeated`
+    says that the same turn will be judged again."""
+
+    def __init__(self, rosters_for: Callable[[Bandwidth], list[Roster]], sample_rate: int) -> None:
+        self._rosters_for, self._sample_rate = rosters_for, sample_rate
+        self._pieces: list[Piece] = []
+        self.speech_s = 0.0
+        self.bandwidth: Bandwidth | None = None
+        self.rosters: list[Roster] = []
+        self.shared: list[
+            Array
+        ] = []  # for each roster: acoustics in common with each enrolment, (speakers, 3)
+
+    def add(self, hops: Sequence[Hop], last: bool = False) -> None:
+        self.speech_s += speech_in(hops)
+        if self.bandwidth != "wide":  # a few vowels can pass for narrow; one fricative settles it
+            so_far = [*self.hops(), *hops]
+            if (bandwidth := bandwidth_of(so_far, self._sample_rate)) != self.bandwidth:
+                self._start(bandwidth)
+                hops = so_far
+        piece = Piece(hops, speech_in(hops), 0, [])
+        for n, roster in enumerate(self.rosters):
+            if len(frames := self._features[n].push(hops, last)):
+                statistics, self._states[n] = roster.scorer.accumulate(frames, self._states[n])
+                piece.count = len(frames)
+                piece.statistics.append(statistics)
+        self._pieces.append(piece)
+        if self.speech_s > MAX_SPEECH_S:
+            self._pieces = self._last(MAX_SPEECH_S)
+
+    def hops(self, speech_s: float = MAX_SPEECH_S) -> list[Hop]:
+        return [hop for piece in self._last(speech_s) for hop in piece.hops]
+
+    def weigh(self, rate: float, repeated: bool = False, recent_s: float | None = None) -> Verdict | None:
+        """The back end's verdict on all that is kept, or on its last `recent_s`. None if that is not speech."""
+        pieces = [piece for piece in self._last(recent_s or MAX_SPEECH_S) if piece.count]
+        if not pieces:
+            return None
+        count = sum(piece.count for piece in pieces)
+        readings = [
+            roster.scorer.read(sum((p.statistics[n] for p in pieces[1:]), pieces[0].statistics[n]), count)
+            for n, roster in enumerate(self.rosters)
+        ]
+        if not readings[0].is_speech:
+            return None
+        if not (recent_s and self.shared):  # a room outlasts a window
+            self._compare_acoustics(pieces)
+        return self._verdict(
+            [r.scores for r in readings], False, pieces, rate, repeated, readings[0].voiceprint
+        )
+
+    def consult(self, network: Network, rate: float, repeated: bool = False) -> Verdict:
+        """The network's verdict on all that is kept, which `weigh` has found to be speech."""
+        embedding = network.embed(joined(self.hops()))
+        cosines = [np.zeros(0) if r.embeddings is None else r.embeddings.dot(embedding) for r in self.rosters]
+        return self._verdict(cosines, True, self._pieces, rate, repeated)
+
+    def _start(self, bandwidth: Bandwidth) -> None:
+        self.bandwidth, self.rosters = bandwidth, self._rosters_for(bandwidth)
+        self._features = [roster.band.features() for roster in self.rosters]
+        self._states: list[Array | None] = [None] * len(self.rosters)
+        self._pieces, self.shared = [], []
+
+    def _last(self, speech_s: float) -> list[Piece]:
+        start = len(self._pieces)
+        while start and speech_s > 1e-6:
+            start -= 1
+            speech_s -= self._pieces[start].speech_s
+        return self._pieces[start:]
+
+    def _compare_acoustics(self, pieces: list[Piece]) -> None:
+        self.shared = [np.zeros((len(roster.places), MEASURES)) for roster in self.rosters]
+        for n, roster in enumerate(self.rosters):
+            if roster.acoustics is not None:
+                heard = acoustics_of(np.concatenate([self._spectra(piece)[n] for piece in pieces]))
+                self.shared[n] = shared(roster.acoustics, heard)
+
+    def _spectra(self, piece: Piece) -> list[Array]:
+        if piece.spectra is None:
+            piece.spectra = [log_spectra(piece.hops, self._sample_rate, r.bandwidth) for r in self.rosters]
+        return piece.spectra
+
+    def _verdict(
+        self,
+        raw: list[Array],
+        by_network: bool,
+        pieces: list[Piece],
+        rate: float,
+        repeated: bool,
+        voiceprint: Array | None = None,
+    ) -> Verdict:
+        speech_s = sum(piece.speech_s for piece in pieces)
+        scores, bars, discounts = np.empty((3, sum(map(len, raw))))
+        for roster, values, common in zip(self.rosters, raw, self.shared, strict=True):
+            line = roster.line(by_network, speech_s, rate, repeated)
+            places = roster.places if len(self.rosters) > 1 else slice(None)
+            scores[places], bars[places] = values * line.slope + line.offset, line.bar
+            discounts[places] = common.dot(line.discounts)
+        return Verdict(scores, discounts, bars, voiceprint)

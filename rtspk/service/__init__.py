@@ -1,0 +1,1 @@
+"""The always-on service: its run loop, outputs, door and calls."""

@@ -1,0 +1,1 @@
+"""Access by door and phone, under one set of rules. docs/security.md says what they stop."""

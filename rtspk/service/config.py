@@ -1,0 +1,173 @@
+"""The service's settings, from TOML. docs/service.md lists them."""
+
+import difflib
+import re
+import socket
+import tomllib
+from dataclasses import Field, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
+
+from rtspk.errors import SettingsError
+from rtspk.model import MAX_TOLERANCE, MIN_TOLERANCE
+
+INSTALLED = Path("/etc/rtspk/rtspk.toml")
+MAX_BYTES = 1 << 20
+_NAME = "a-zA-Z0-9_-"  # what MQTT topics and Home Assistant's ids can both hold
+_KINDS = {
+    str: "text in quotes",
+    Path: "a path in quotes",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+}
+
+
+def _within(default: Any, low: float, high: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+def _like(default: str, pattern: str, advice: str) -> Any:
+    return field(default=default, metadata={"pattern": (pattern, advice)})
+
+
+@dataclass(frozen=True)
+class MqttConfig:
+    host: str = _like(
+        "localhost",
+        r"[\w-]+(\.[\w-]+)*\.?|[0-9a-fA-F]*(:[0-9a-fA-F]*){2,}",
+        "a host alone, with no scheme or port",
+    )
+    port: int | None = _within(None, 1, 65535)
+    username: str | None = None
+    password_file: Path | None = None
+    tls: bool = False
+    ca_file: Path | None = None
+    discovery_prefix: str = _like("homeassistant", f"[{_NAME}]+(/[{_NAME}]+)*", "letters, digits, _, - and /")
+
+
+@dataclass(frozen=True)
+class AccessConfig:
+    tolerance: float = _within(0.001, MIN_TOLERANCE, 0.01)
+    listen_s: float = _within(8.0, 2, 20)
+    keep_days: float = _within(90.0, 0.01, 3650)
+
+
+@dataclass(frozen=True)
+class DoorConfig:
+    relay_pin: int = _within(17, 0, 27)
+    active_high: bool = True
+    pulse_s: float = _within(3.0, 0.05, 30)
+    prompt_pin: int | None = _within(None, 0, 27)
+    reader: Path | None = None
+    baud: int = 9600
+    mqtt_claims: bool = False
+    voice_only: bool = False
+    button_pin: int | None = _within(None, 0, 27)
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str = _like(
+        re.sub(f"[^{_NAME}]", "-", socket.gethostname()), f"[{_NAME}]{{1,64}}", "letters, digits, _ and -"
+    )
+    model: Path | None = None
+    microphone: str | None = None
+    tolerance: float | None = _within(None, MIN_TOLERANCE, MAX_TOLERANCE)
+    command: list[str] | None = None
+    mqtt: MqttConfig | None = None
+    access: AccessConfig = AccessConfig()
+    door: DoorConfig | None = None
+
+
+def load_config(path: Path | None) -> Config:
+    """Without a path: the installed service's settings, or else the defaults."""
+    if path is None and not INSTALLED.exists():
+        return Config()
+    path = path or INSTALLED
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise SettingsError("too large for a settings file")
+        config: Config = _section(Config, tomllib.loads(text), "", path.parent)
+        _check(config)
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, SettingsError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+    return config
+
+
+def _keys(section: Any = Config, prefix: str = "") -> list[str]:
+    keys = []
+    for entry in fields(section):
+        keys.append(prefix + entry.name)
+        if is_dataclass(kind := _kind(entry)):
+            keys += _keys(kind, f"{entry.name}.")
+    return keys
+
+
+def _kind(entry: Field[Any]) -> Any:
+    optional = get_origin(entry.type) is UnionType
+    return next(kind for kind in get_args(entry.type) if kind is not NoneType) if optional else entry.type
+
+
+def _section(section: Any, table: dict[str, Any], prefix: str, folder: Path) -> Any:
+    entries, values = {entry.name: entry for entry in fields(section)}, {}
+    for key, value in table.items():
+        if key not in entries:
+            elsewhere = [known for known in _keys() if known.split(".")[-1] == key.lower()]
+            nearest = (elsewhere or difflib.get_close_matches(prefix + key.lower(), _keys(), 1, 0))[0]
+            where = " (above the first section)" if prefix and "." not in nearest else ""
+            raise SettingsError(f"unknown key '{prefix}{key}'; did you mean '{nearest}'{where}?")
+        values[key] = _value(entries[key], value, prefix + key, folder)
+    return section(**values)
+
+
+def _value(entry: Field[Any], value: Any, key: str, folder: Path) -> Any:
+    def refuse(advice: str) -> SettingsError:
+        return SettingsError(f"'{key}' must be {advice}, not {value!r}")
+
+    kind = _kind(entry)
+    if is_dataclass(kind):
+        if not isinstance(value, dict):
+            raise refuse(f"a section, [{key}]")
+        return _section(kind, value, f"{key}.", folder)
+    if get_origin(kind) is list:
+        if not (
+            isinstance(value, list) and value and all(isinstance(w, str) and "\0" not in w for w in value)
+        ):
+            raise refuse('a list of words, such as ["/usr/local/bin/greet", "--loud"]')
+        return value
+    if type(value) not in {Path: (str,), float: (int, float)}.get(kind, (kind,)) or value == "":
+        raise refuse(_KINDS[kind])
+    if (limits := entry.metadata.get("range")) and not limits[0] <= value <= limits[1]:
+        raise refuse("from {:g} to {:g}".format(*limits))
+    if (pattern := entry.metadata.get("pattern")) and not re.fullmatch(pattern[0], value):
+        raise refuse(pattern[1])
+    return folder / Path(value).expanduser() if kind is Path else value
+
+
+def _check(config: Config) -> None:
+    if mqtt := config.mqtt:
+        if mqtt.password_file and not mqtt.username:
+            raise SettingsError("'mqtt.password_file' needs 'mqtt.username'")
+        if not mqtt.tls and (mqtt.ca_file or mqtt.port == 8883):
+            raise SettingsError("'mqtt.ca_file' and port 8883 need 'mqtt.tls = true'")
+    if not (door := config.door):
+        return
+    if door.mqtt_claims and not mqtt:
+        raise SettingsError("'door.mqtt_claims' needs an [mqtt] section")
+    if door.voice_only != (door.button_pin is not None):
+        raise SettingsError("'door.voice_only = true' and 'door.button_pin' go together")
+    if not (door.reader or door.mqtt_claims or door.voice_only):
+        raise SettingsError("[door] needs a source of claims: 'reader', 'mqtt_claims' or 'voice_only'")
+    pins = [pin for pin in (door.relay_pin, door.prompt_pin, door.button_pin) if pin is not None]
+    if len(set(pins)) < len(pins):
+        raise SettingsError("'door.relay_pin', 'door.prompt_pin' and 'door.button_pin' must differ")
+    if door.baud not in (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200):
+        raise SettingsError(
+            f"'door.baud' must be a usual rate from 1200 to 115200, such as 9600, not {door.baud}"
+        )
