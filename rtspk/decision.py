@@ -27,8 +27,9 @@ RENEW_S = 30.0  # before a long turn is judged afresh
 # Log-likelihood ratios.
 STRANGER = -3.0  # the members' mean, below which a new voice is unknown at once
 CHANGE = 1.0  # that a named voice still speaks; a false alarm only costs a fresh look
+NETWORK_CHANGE = -1.0  # likewise, where a fresh look is dear
 SWITCH = -3.0  # likewise, on weaker grounds, or for a stranger, to whom each alarm is a fresh try
-KEEP = 0.5  # enough to keep a name that the turn already has
+DOUBT = 0.5  # above this a turn keeps the name that it has, and below its negative loses it at once
 ROOM_SHARE = 0.7  # of a discount, which allows for the worst case, is the likely effect
 
 
@@ -119,7 +120,7 @@ class Turn:
             self.scores = recent.scores
         same = 0.0 if named is None else float(recent.scores[named] - ROOM_SHARE * recent.discounts[named])
         if recent.voiceprint is None:
-            return same < SWITCH or (self._settled and recent.winner() not in (None, named))
+            return same < -DOUBT or (self._settled and recent.winner() not in (None, named))
         heard_s = self._evidence.speech_s
         while self._prints and self._prints[0][0] <= heard_s - WINDOW_S + 0.1:
             earlier = self._prints.popleft()[1]
@@ -130,7 +131,7 @@ class Turn:
         slope, offset = self._evidence.rosters[0].band.backend.arrays["same_voice"].tolist()
         offset -= ROOM_SHARE * recent.discounts.max(initial=0)  # one room makes any two voices alike
         same += slope * float(recent.voiceprint.dot(self._reference)) + offset
-        return bool(same < (SWITCH if named is None else CHANGE))
+        return bool(same < (SWITCH if named is None else NETWORK_CHANGE if self._judge.network else CHANGE))
 
     def _name(self, now: float, final: bool) -> list[Event]:
         evidence, network = self._evidence, self._judge.network
@@ -154,16 +155,16 @@ class Turn:
         last_s = (NETWORK_LOOKS_S if network else LOOKS_S)[-1] - 0.1
         self._settled = heard_s >= last_s or (network is not None and members < STRANGER)
         if self._named is not None:
-            likely = verdict.scores[self._named] - ROOM_SHARE * verdict.discounts[self._named] > KEEP
-            if likely and verdict.scores.argmax() == self._named:
+            own = verdict.scores[self._named] - ROOM_SHARE * verdict.discounts[self._named]
+            if own > DOUBT and verdict.scores.argmax() == self._named:
                 self._changed &= not self._settled
                 return []
-            clear = members < KEEP
+            clear = own < -DOUBT and members < DOUBT
         elif self._said and not self._changed:
             return []
         else:
             clear = members < STRANGER
-        patience_s = PATIENCE_S if self._named is None else WINDOW_S
+        patience_s = PATIENCE_S if self._named is None else LOOKS_S[2] - 0.1
         return [self._say("unknown", None, now)] if clear or final or heard_s >= patience_s else []
 
     def _say(self, kind: Kind, place: int | None, now: float) -> Event:

@@ -34,16 +34,17 @@ Pieces = Sequence[Sequence[Hop]]
 
 def gather(judge: Judge, audio: Iterable[Audio]) -> list[list[Hop]]:
     """The speech in each recording."""
-    recordings, heard_s, other_s = [], 0.0, 0.0
+    recordings, heard_s, other_s, cause = [], 0.0, 0.0, NOT_SPEECH
     for source in audio:
         meter, speech = ClipMeter(), []
         hops = gated(read_blocks(source, judge.front_end.rate, meter.push), judge.front_end)
         for piece in stretches(hops, PIECE_S):
-            if is_speech(judge, piece):
+            if judge.hears_speech(piece):
                 speech += piece
                 heard_s += speech_in(piece)
             else:
                 other_s += speech_in(piece)
+                cause = NOT_SPEECH if judge.rosters(bandwidth_of(piece, judge.front_end.rate)) else NARROW
             if heard_s > MAX_ENROL_S:
                 raise EnrolmentError(f"over {MAX_ENROL_S / 60:.0f} minutes of speech; a minute is plenty")
         if speech and meter.share > MAX_CLIPPED:
@@ -53,18 +54,10 @@ def gather(judge: Judge, audio: Iterable[Audio]) -> list[list[Hop]]:
         if speech:
             recordings.append(speech)
     if other_s > max(heard_s, MIN_SPEECH_S):
-        raise EnrolmentError(f"{NOT_SPEECH}, or too noisy to enrol")
+        raise EnrolmentError(cause)
     if heard_s < MIN_ENROL_S:
         raise EnrolmentError(f"too short: {heard_s:.1f} s of speech, and enrolment needs {MIN_ENROL_S:.0f} s")
     return recordings
-
-
-def is_speech(judge: Judge, hops: Sequence[Hop]) -> bool:
-    evidence = judge.evidence()
-    evidence.add(hops, last=True)
-    if not evidence.rosters and evidence.speech_s > MIN_SPEECH_S:
-        raise EnrolmentError(NARROW)
-    return evidence.weigh(1.0) is not None
 
 
 def enrol(judge: Judge, recordings: Pieces, old: Speaker | None = None) -> Speaker:

@@ -18,6 +18,10 @@ MAX_SPEECH_S = 8.0  # the longest stretch that is calibrated; longer audio is th
 MIN_LEAD = 0.5  # over the next voice, as a log-likelihood ratio
 
 
+Referee = Callable[[Array, int], bool]
+"""Says whether samples at a rate are speech, for a back end that cannot tell. Asked only before a name is given."""
+
+
 class Verdict(NamedTuple):
     scores: Array  # log-likelihood ratios, one for each name
     discounts: Array  # how much of each may come from acoustics shared with the enrolment
@@ -52,8 +56,10 @@ class Evidence:
     """Keeps the last MAX_SPEECH_S. A `rate` is the false accepts allowed for each voice, and `repeated`
     says that the same turn will be judged again."""
 
-    def __init__(self, rosters_for: Callable[[Bandwidth], list[Roster]], sample_rate: int) -> None:
-        self._rosters_for, self._sample_rate = rosters_for, sample_rate
+    def __init__(
+        self, rosters_for: Callable[[Bandwidth], list[Roster]], sample_rate: int, referee: Referee | None
+    ) -> None:
+        self._rosters_for, self._sample_rate, self._referee = rosters_for, sample_rate, referee
         self._pieces: list[Piece] = []
         self.speech_s = 0.0
         self.bandwidth: Bandwidth | None = None
@@ -96,9 +102,12 @@ class Evidence:
             return None
         if not (recent_s and self.shared):  # a room outlasts a window
             self._compare_acoustics(pieces)
-        return self._verdict(
+        verdict = self._verdict(
             [r.scores for r in readings], False, pieces, rate, repeated, readings[0].voiceprint
         )
+        if self._referee and not recent_s and verdict.winner() is not None:
+            return verdict if self._referee(joined(self.hops()), self._sample_rate) else None
+        return verdict
 
     def consult(self, network: Network, rate: float, repeated: bool = False) -> Verdict:
         """The network's verdict on all that is kept, which `weigh` has found to be speech."""

@@ -1,15 +1,15 @@
 """A model's speakers, ready to be scored."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rtspk.band import Band
 from rtspk.events import Identification
-from rtspk.evidence import MAX_SPEECH_S, MIN_SPEECH_S, Evidence, Verdict
+from rtspk.evidence import MAX_SPEECH_S, MIN_SPEECH_S, Evidence, Referee, Verdict
 from rtspk.features.bandwidth import Bandwidth
-from rtspk.features.gate import Hop, speech_in, stretches
+from rtspk.features.gate import Hop, joined, speech_in, stretches
 from rtspk.roster import Roster
 from rtspk.scoring.network import Network
 from rtspk.speakers import Speaker
@@ -28,9 +28,13 @@ class Assessment(NamedTuple):
 
 class Judge:
     def __init__(
-        self, bands: Mapping[str, Band], network: Network | None, speakers: Mapping[str, Speaker]
+        self,
+        bands: Mapping[str, Band],
+        network: Network | None,
+        speakers: Mapping[str, Speaker],
+        referee: Referee | None = None,
     ) -> None:
-        self.bands, self.network = bands, network
+        self.bands, self.network, self.referee = bands, network, referee
         self.names, self.speakers = list(speakers), list(speakers.values())
         self.front_end = next(iter(bands.values())).front_end
         self._rosters: dict[Bandwidth, list[Roster]] = {}
@@ -55,7 +59,18 @@ class Judge:
         return self._rosters[bandwidth]
 
     def evidence(self) -> Evidence:
-        return Evidence(self.rosters, self.front_end.rate)
+        return Evidence(self.rosters, self.front_end.rate, self.referee)
+
+    def only(self, names: Collection[str]) -> "Judge":
+        speakers = {name: s for name, s in zip(self.names, self.speakers, strict=True) if name in names}
+        return Judge(self.bands, self.network, speakers, self.referee)
+
+    def hears_speech(self, hops: Sequence[Hop]) -> bool:
+        evidence = self.evidence()
+        evidence.add(hops, last=True)
+        if evidence.weigh(1.0) is None:
+            return False
+        return self.referee is None or self.referee(joined(hops), self.front_end.rate)
 
     def assess(self, hops: Iterable[Hop], rate: float) -> Assessment:
         """Weighs a whole clip, in constant memory. `rate` is the false accepts allowed for each voice."""

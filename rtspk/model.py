@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from rtspk import enrolment, storage
-from rtspk.audio import files
+from rtspk.audio import Array, files
 from rtspk.audio.files import Audio, read_blocks
 from rtspk.band import Band
 from rtspk.errors import ModelError, SettingsError
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 DATA = Path(__file__).parent / "data"
 TOLERANCE = 0.01
+SURELY_SPEECH = 2.0  # log-odds
 MIN_TOLERANCE, MAX_TOLERANCE = 1e-5, 0.3
 
 
@@ -88,7 +89,8 @@ class Model:
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.bands, self.network, self.speakers)
+        deaf = any(band.backend.kind != "ubm" for band in self.bands.values())  # to what is not speech
+        return Judge(self.bands, self.network, self.speakers, _is_speech if deaf else None)
 
     def emptied(self) -> "Model":
         """A copy with nobody enrolled."""
@@ -101,7 +103,7 @@ class Model:
     def enroll(self, name: str, *audio: Audio | int, rate: int | None = None) -> float:
         """Adds files or samples to a person, who may be new. Returns the seconds of speech found."""
         name = clean_name(name)
-        recordings = enrolment.gather(Judge(self.bands, None, {}), _sources(audio, rate))
+        recordings = enrolment.gather(self.judge.only(()), _sources(audio, rate))
         if self.speakers.keys() - {name}:
             sample = list(chain(*recordings))[:150]
             twin = self.judge.identify(sample, self.tolerance).speaker
@@ -126,8 +128,7 @@ class Model:
     ) -> Identification:
         """Answers a claim: `speaker` is the name if it is accepted, and None if not."""
         share = self.tolerance if tolerance is None else checked_tolerance(tolerance)
-        name = self.enrolled(name)
-        judge = Judge(self.bands, self.network, {name: self.speakers[name]})
+        judge = self.judge.only([self.enrolled(name)])
         return judge.identify(self.hops(*_sources((audio,), rate)), share)
 
     def hops(self, audio: Audio) -> Iterator[Hop]:
@@ -145,6 +146,21 @@ class Model:
 
     def _contents(self) -> storage.Contents:
         return storage.Contents(self.recipe, self.bands, self.speakers, self.tolerance, self.network)
+
+
+@cache
+def _bundled_judge() -> Judge:
+    """With a higher bar for speech than its own, which lets some noise by for the sake of speech in noise."""
+    model = Model.bundled()
+    for band in model.bands.values():
+        band.backend.arrays["speech_bar"] = np.array([SURELY_SPEECH])
+    return model.judge
+
+
+def _is_speech(samples: Array, rate: int) -> bool:
+    judge = _bundled_judge()
+    hops = list(gated(read_blocks((samples, rate), judge.front_end.rate), judge.front_end))
+    return bool(hops) and judge.hears_speech(hops)
 
 
 def _sources(audio: tuple[Audio | int, ...], rate: int | None) -> list[Audio]:

@@ -18,7 +18,7 @@ class ClipMeter:
     def push(self, samples: Array) -> None:
         sizes = np.abs(samples)
         ceiling = float(sizes.max(initial=0))
-        if 1 < ceiling < 2:  # codecs and resamplers overshoot full scale
+        if 1 < ceiling < 1.5:  # codecs and resamplers overshoot full scale
             ceiling = 1
         self._blocks.append((ceiling, int((sizes > NEAR * ceiling).sum())))
         self._samples += samples.size

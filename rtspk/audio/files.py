@@ -135,7 +135,7 @@ def _frames(path: Path) -> Iterator["AudioFrame"]:
                 for packet in container.demux(container.streams.audio[0]):
                     try:
                         yield from packet.decode()
-                    except av.InvalidDataError:  # a damaged packet
+                    except av.FFmpegError:  # a damaged packet, or AMR's comfort noise
                         continue
             except (av.InvalidDataError, av.EOFError):  # a cut-off file gives what is there
                 return

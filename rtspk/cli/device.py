@@ -34,12 +34,11 @@ def serve(
             Relay(settings.door)
             os._exit(0)  # gpiozero's clean-up would let the pin float
         return
-    service = Service(settings, model_path(model or settings.model))
     lines, logger = lines_to(2), logging.getLogger("rtspk")
     logger.handlers = [LogHandler(lines)]
     logger.handlers[0].setFormatter(LogFormat())
     logger.setLevel(logging.INFO)
-    well = service.run()
+    well = Service(settings, model_path(model or settings.model)).run()
     lines.drain(0.1)
     os._exit(0 if well else ERROR)
 

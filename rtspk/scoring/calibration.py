@@ -12,6 +12,9 @@ from rtspk.features.acoustics import MEASURES
 RATES = tuple(10 ** (-k / 2) for k in range(1, 15))
 """The false-accept rates, for one stranger against one voice, at which thresholds are kept."""
 
+WELL_MEASURED_S = 2.6
+"""Fewer and more alike speakers supply the trials with more speech than this, so from here a bar never falls."""
+
 
 class Line(NamedTuple):
     """score = slope * raw + offset. Less (shared acoustics . discounts), it must reach `bar`."""
@@ -43,4 +46,5 @@ class Calibration:
         shares = np.maximum(0, 1 - np.abs(np.arange(len(self.speech_s)) - place))
         slope, offset = float(shares.dot(self.slopes)), float(shares.dot(self.offsets))
         threshold = float(np.interp(-math.log(rate), -np.log(RATES), shares.dot(self.thresholds)))
-        return Line(slope, offset, slope * shares.dot(self.discounts), max(slope * threshold + offset, 0.0))
+        least = self.at(WELL_MEASURED_S, rate).bar if speech_s > WELL_MEASURED_S else 0.0
+        return Line(slope, offset, slope * shares.dot(self.discounts), max(slope * threshold + offset, least))

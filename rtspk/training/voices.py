@@ -16,9 +16,6 @@ FRAMES_PER_GAUSSIAN = 16  # a speaker with little audio gets fewer components
 VARIANCE_FLOOR = 0.02  # of the variance over all speakers
 LLOYD_ROUNDS, SEGMENTAL_ROUNDS = 6, 3
 
-# EM is stopped early on purpose. Set once, since `catch_warnings` is not safe across threads.
-warnings.filterwarnings("ignore", category=ConvergenceWarning, module=r"sklearn\.mixture")
-
 
 def project(backend: Backend, frames: Array) -> Array:
     return backend.graphs["projection"](["projected"], {"features": frames})[0]
@@ -36,6 +33,8 @@ def fit_gmm(
     else:
         means = _kmeans(scaled, count, seed)
         weights, variances = np.ones(count, np.float32), np.full_like(means, 0.5)
+    # EM is stopped early on purpose, and `catch_warnings` is not safe across threads.
+    warnings.filterwarnings("ignore", category=ConvergenceWarning, module=r"sklearn\.mixture")
     mixture = GaussianMixture(
         count,
         covariance_type="diag",

@@ -11,7 +11,6 @@ from rtspk.decision import END_HOPS, TALK_S
 from rtspk.events import Identification
 from rtspk.features.gate import Gate, Hop, speech_in
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import Judge
 from rtspk.model import Model
 from rtspk.service.access import rules
 from rtspk.service.access.record import Record
@@ -135,12 +134,10 @@ class Guard:
             or not (person or model.network)
         ):
             return Identification(None, reason="the model changed")
-        speakers = {name: s for name, s in model.speakers.items() if person in (name, None)}
-        if not speakers:
+        judge = model.judge.only([person]) if person else model.judge
+        if not judge.names:
             return Identification(None, reason="not allowed")
-        return Judge(model.bands, model.network, speakers).identify(
-            pending.hearing.hops, self.config.tolerance
-        )
+        return judge.identify(pending.hearing.hops, self.config.tolerance)
 
     def _allowed(self, model: Model | None, person: str | None) -> bool:
         speaker = model.speakers.get(person) if model and person else None

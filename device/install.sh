@@ -1,0 +1,61 @@
+#!/bin/bash
+# Installs or upgrades the rtspk service on 64-bit Raspberry Pi OS. Voices and settings are kept.
+# usage: sudo device/install.sh
+set -euo pipefail
+umask 022
+source=$(dirname "$(dirname "$(realpath "$0")")")
+model=/var/lib/rtspk/model.rtspk
+
+fail() {
+  echo "install.sh: $1" >&2
+  exit 1
+}
+
+# A 32-bit system can run a 64-bit kernel, so uname cannot tell.
+[ "$(getconf LONG_BIT)" = 64 ] ||
+  fail "this system is 32-bit, for which there is no onnxruntime; install the 64-bit Raspberry Pi OS"
+[ "$(id -u)" = 0 ] || fail "run it with sudo"
+
+apt-get update -qq
+packages=(python3-venv libportaudio2 alsa-utils)
+if apt-cache show python3-lgpio >/dev/null 2>&1; then packages+=(python3-lgpio); fi
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
+/usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+  fail "rtspk needs Python 3.11 or later, as in Raspberry Pi OS Bookworm"
+
+getent group rtspk >/dev/null || groupadd --system rtspk
+id rtspk >/dev/null 2>&1 || useradd --system --gid rtspk --home-dir /var/lib/rtspk --shell /usr/sbin/nologin rtspk
+for group in audio gpio dialout input; do
+  if getent group "$group" >/dev/null; then usermod --append --groups "$group" rtspk; fi
+done
+
+# lgpio comes from the system's packages.
+/usr/bin/python3 -m venv --system-site-packages /opt/rtspk
+/opt/rtspk/bin/pip install --quiet "${source}[device]"
+ln -sfn /opt/rtspk/bin/rtspk /usr/local/bin/rtspk
+
+install -d -o rtspk -g rtspk -m 2770 /var/lib/rtspk
+install -d /etc/rtspk
+[ -e /etc/rtspk/rtspk.toml ] || install -m 644 "$source/device/rtspk.toml" /etc/rtspk/
+if [ "${SUDO_USER:-root}" != root ]; then
+  usermod --append --groups rtspk "$SUDO_USER"
+  # From now on every command uses the service's model, so voices enrolled before move there.
+  own=$(getent passwd "$SUDO_USER" | cut -d: -f6)/.local/share/rtspk/model.rtspk
+  if [ ! -e "$model" ] && [ -f "$own" ]; then
+    install -o rtspk -g rtspk -m 660 "$own" "$model"
+    rm "$own"
+    echo "Moved $own to $model."
+  fi
+fi
+if [ ! -e "$model" ]; then
+  /opt/rtspk/bin/rtspk init --model "$model" >/dev/null
+  chown rtspk:rtspk "$model"
+fi
+
+install -m 644 "$source/systemd/rtspk.service" /etc/systemd/system/
+systemctl enable --quiet rtspk
+if [ -d /run/systemd/system ]; then
+  systemctl daemon-reload
+  systemctl restart rtspk
+fi
+echo "rtspk is installed. Log in again, to join its group; then run 'rtspk doctor' and 'rtspk enroll NAME'."

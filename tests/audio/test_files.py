@@ -1,0 +1,99 @@
+import socket
+import subprocess
+
+import numpy as np
+import pytest
+
+from rtspk.audio.files import read
+from rtspk.errors import AudioError
+from tests.support import RATE, data, ffmpeg, program, speech, wav
+
+FULL_BAND = {
+    "memo.m4a": "-c:a aac -b:a 64k -ar 44100",
+    "song.MP3": "-ar 44100 -ac 2",
+    "note.ogg": "-c:a libopus",
+    "vorbis.ogg": "-c:a libvorbis -ar 44100",
+    "browser.webm": "-c:a libopus",
+    "José está aquí.flac": "-ar 96000",
+    "eight bits.wav": "-c:a pcm_u8",
+    "24 bits.WAV": "-c:a pcm_s24le -ar 48000",
+    "float.wav": "-c:a pcm_f32le -ar 22050",
+    "dead left.wav": "-af pan=stereo|c1=c0",
+    "inverted.wav": "-af pan=stereo|c0=c0|c1=-1*c0",
+    "quiet.wav": "-af volume=-30dB",
+    "offset.wav": "-af volume=0.5,dcshift=0.3",
+    "file:colon.wav": "",
+}
+
+
+@pytest.fixture
+def clean(tmp_path):
+    return wav(tmp_path / "clean.wav", speech("ana", 6))
+
+
+@pytest.mark.parametrize("name", FULL_BAND)
+def test_a_file_as_people_bring_it_gives_the_same_speaker(models, clean, name):
+    ffmpeg("-i", clean, *FULL_BAND[name].split(), path := clean.with_name(name))
+    results = {recipe: model.identify(path) for recipe, model in models.items()}
+    assert [max(result.scores, key=result.scores.get) for result in results.values()] == ["ana"] * 3
+    assert results["gmm-ubm"].speaker == results["pca-gmm"].speaker == "ana"
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"), [("call.amr-nb", 8000), ("call.wav", 8000), ("upsampled.wav", 48000)]
+)
+def test_narrow_band_audio_is_judged_only_by_a_model_that_can(models, clean, name, rate):
+    subprocess.run(
+        [program("sox"), clean, path := clean.with_name(name), "rate", "8000", "rate", str(rate)], check=True
+    )
+    assert models["gmm-ubm"].identify(path).speaker == "ana"
+    result = models["pca-gmm"].identify(path)
+    assert (result.speaker, result.scores) == (None, {})
+    assert "narrow-band" in result.reason
+
+
+def test_opus_that_libsndfile_refuses_is_read():
+    assert read(data("odd/ffmpeg-made.opus")).std() > 0.001
+
+
+@pytest.mark.parametrize("length", [b"\0\0\0\0", b"\xff\xff\xff\xff"])
+def test_a_wav_whose_header_has_no_length_is_read_whole(clean, length):
+    whole, content = read(clean), bytearray(clean.read_bytes())
+    content[4:8] = content[40:44] = length
+    clean.write_bytes(content)
+    assert np.array_equal(read(clean), whole)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "mp3", "flac", "ogg", "webm"])
+def test_a_cut_off_file_gives_what_is_there(clean, suffix):
+    ffmpeg("-i", clean, path := clean.with_name(f"cut.{suffix}"))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3 | 1])
+    assert 2.5 < len(read(path)) / RATE < 4.5
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"Dear diary,\n" * 99, "not an audio file")])
+def test_a_file_without_audio_is_refused_with_the_cause(tmp_path, content, cause):
+    (path := tmp_path / "bad.wav").write_bytes(content)
+    with pytest.raises(AudioError, match=f"bad.wav.*{cause}"):
+        read(path)
+
+
+def test_nan_is_refused(tmp_path):
+    with pytest.raises(AudioError, match=r"nan\.wav.*NaN"):
+        read(wav(tmp_path / "nan.wav", np.r_[np.zeros(RATE), np.nan], subtype="FLOAT"))
+
+
+def test_a_playlist_opens_neither_a_file_nor_a_url(tmp_path):
+    wav(tmp_path / "secret.wav", np.ones(RATE) / 2)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.wav"
+        (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile secret.wav\n")
+        (tmp_path / "list.m3u8").write_text(
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n"
+        )
+        for source in (tmp_path / "list.wav", tmp_path / "list.m3u8", url):
+            with pytest.raises(AudioError):
+                read(source)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()

@@ -1,0 +1,137 @@
+"""Real servers of the tests' own: a sound server that PortAudio opens, an MQTT broker, and rtspk itself."""
+
+import ctypes.util
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from tests.support import RATE, RTSPK, need, program, s16, until
+
+
+class Server:
+    process = None
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class VirtualMicrophone(Server):
+    """A private PulseAudio server. Whatever is played into its sink comes out of ALSA's default input."""
+
+    def __init__(self, rate=RATE, channels=1):
+        need(ctypes.util.find_library("portaudio"), "libportaudio2")
+        self._temporary = tempfile.TemporaryDirectory()  # a short path, for the socket
+        self._folder = folder = Path(self._temporary.name)
+        self._sink = f"format=s16le rate={rate} channels={channels}"
+        self._server = f"unix:{folder}/socket"
+        (folder / "asound.conf").write_text(
+            f'pcm.!default {{ type pulse server "{self._server}" device "microphone.monitor" }}'
+        )
+        self.env = os.environ | {"ALSA_CONFIG_PATH": str(folder / "asound.conf")}
+
+    def start(self):
+        (self._folder / "socket").unlink(missing_ok=True)
+        self.process = subprocess.Popen(
+            [
+                *(program("pulseaudio"), "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
+                *("--disable-shm=yes", "--realtime=no", "--high-priority=no"),
+                *("-L", f"module-null-sink sink_name=microphone {self._sink} norewinds=1"),
+                *("-L", f"module-native-protocol-unix socket={self._folder}/socket auth-anonymous=1"),
+            ],
+            env=os.environ | {"HOME": str(self._folder), "XDG_RUNTIME_DIR": str(self._folder)},
+            stderr=subprocess.DEVNULL,
+        )
+        until((self._folder / "socket").exists)
+        return self
+
+    def is_recorded(self):
+        line = [program("pactl"), "-s", self._server, "list", "short", "source-outputs"]
+        return bool(subprocess.run(line, capture_output=True).stdout)
+
+    def play(self, samples, check=True):
+        """Returns when it has been played."""
+        line = [program("pacat"), "-s", self._server, "-d", "microphone", "--latency-msec=200"]
+        subprocess.run([*line, f"--rate={RATE}", "--channels=1"], input=s16(samples), check=check)
+
+
+class Broker(Server):
+    def __init__(self, folder, settings="allow_anonymous true"):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self._settings = folder / "mosquitto.conf"
+        self._settings.write_text(f"user root\nlistener {self.port} 127.0.0.1\n{settings}\n")
+        self.messages = []
+        self.client = Client(CallbackAPIVersion.VERSION2)
+        self.client.on_connect = lambda client, *_: client.subscribe("#")
+        self.client.on_message = lambda _, __, message: self.messages.append(
+            (message.topic, message.payload.decode())
+        )
+        self.client.reconnect_delay_set(1, 1)
+
+    def start(self, watch=True):
+        self.process = subprocess.Popen(
+            [program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL
+        )
+        until(self._answers)
+        if watch:
+            self.client.connect_async("127.0.0.1", self.port)
+            self.client.loop_start()
+            until(self.client.is_connected)
+        return self
+
+    def _answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def on(self, topic):
+        return [payload for heard, payload in self.messages if heard == topic]
+
+    def __exit__(self, *_):
+        self.client.loop_stop()
+        self.kill()
+
+
+class Running(Server):
+    """A command of rtspk's in the background. `events` and `log` fill as it prints."""
+
+    def __init__(self, *words, env=None, command=RTSPK):
+        line = [*command, *map(str, words)]
+        self.process = subprocess.Popen(
+            line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env
+        )
+        self.events, self.log = [], []
+        threading.Thread(
+            target=self._read, args=(self.process.stdout, self.events, json.loads), daemon=True
+        ).start()
+        threading.Thread(
+            target=self._read, args=(self.process.stderr, self.log, str.strip), daemon=True
+        ).start()
+
+    @staticmethod
+    def _read(stream, into, parse):
+        for line in stream:
+            into.append(parse(line))
+
+    def logged(self, text):
+        return sum(text in line for line in self.log)
+
+    def of(self, *kinds):
+        return [event for event in self.events if event["event"] in kinds]
+
+    def names(self):
+        return [event["speaker"] for event in self.of("identified", "unknown")]

@@ -1,0 +1,50 @@
+import re
+
+import pytest
+
+from rtspk import RtspkError
+from rtspk.service.config import Config, load_config
+from tests.support import ROOT
+
+
+def loaded(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "rtspk.toml").write_bytes(text.encode(encoding))
+    return load_config(tmp_path / "rtspk.toml")
+
+
+def test_the_example_changes_nothing_and_all_its_lines_are_valid(tmp_path):
+    example = (ROOT / "device/rtspk.toml").read_text()
+    assert loaded(tmp_path, example) == Config()
+    config = loaded(tmp_path, re.sub(r"^#(?=\S)", "", example, flags=re.MULTILINE))
+    assert (config.name, config.mqtt.username, config.door.prompt_pin) == ("kitchen", "rtspk", 27)
+
+
+def test_a_file_from_windows_is_read_and_paths_are_relative_to_it(tmp_path):
+    assert loaded(tmp_path, 'model = "é.rtspk"\r\n', "utf-8-sig").model == tmp_path / "é.rtspk"
+    with pytest.raises(RtspkError, match="UTF-8"):
+        loaded(tmp_path, 'name = "a"', "utf-16")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('microfone = "USB"', "'microfone'; did you mean 'microphone'"),
+        ('host = "x"', "did you mean 'mqtt.host'"),
+        ('[mqtt]\npassword = "x"', "did you mean 'mqtt.password_file'"),
+        ('[mqtt]\nname = "x"', "'name' .above the first section"),
+        ('[mqtt]\nport = "1883"', "'mqtt.port' must be a whole number"),
+        ('[mqtt]\nhost = "mqtt://broker:1883"', "no scheme or port"),
+        ('[mqtt]\nca_file = "ca.pem"', "mqtt.tls = true"),
+        ('name = "a/#"', "'name' must be letters"),
+        ("tolerance = nan", "'tolerance' must be from"),
+        ('command = "ls -l"', "list of words"),
+        ("mqtt = true", r"a section, \[mqtt\]"),
+        ('[door]\nreader = "x"\nactive_high = "false"', "true or false"),
+        ("[door]\nbutton_pin = 4", "voice_only"),
+        ("[door]", "source of claims"),
+        ("name = kitchen", "line 1"),
+    ],
+)
+def test_a_wrong_key_or_value_is_named(tmp_path, text, message):
+    with pytest.raises(RtspkError, match=message):
+        loaded(tmp_path, text)

@@ -1,0 +1,102 @@
+import json
+import resource
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rtspk import Model, RtspkError
+from tests.support import NAMES, RTSPK, recording, speech
+
+KILLED_WHILE_WRITING = """
+import os, sys, rtspk
+os.fsync = lambda _: os.kill(os.getpid(), 9)
+with rtspk.Model.edit(sys.argv[1]) as model:
+    model.forget("ana")
+"""
+
+
+def test_a_saved_model_gives_the_same_result(model, tmp_path):
+    model.save(tmp_path / "m.rtspk")
+    assert Model.load(tmp_path / "m.rtspk").identify(speech("ana")) == model.identify(speech("ana"))
+
+
+def test_a_new_file_is_private_and_an_old_one_keeps_its_mode_and_links(home, home_file):
+    assert home_file.stat().st_mode & 0o777 == 0o600
+    home_file.chmod(0o640)
+    (link := home_file.with_name("link")).symlink_to(home_file)
+    home.emptied().save(link)
+    assert (home_file.stat().st_mode & 0o777, link.is_symlink(), Model.load(home_file).speakers) == (
+        0o640,
+        True,
+        {},
+    )
+
+
+def test_forgetting_leaves_the_very_file_from_before_the_enrolment(home_file):
+    before = home_file.read_bytes()
+    with Model.edit(home_file) as model:
+        model.enroll("dee", recording(12, "enrol"))
+    with Model.edit(home_file) as model:
+        model.forget("dee")
+    assert home_file.read_bytes() == before
+
+
+def test_enrolments_at_once_lose_nothing(tmp_path):
+    lines = [
+        [*RTSPK, "enroll", str(n), recording(n, "enrol"), "--model", tmp_path / "new/m.rtspk"]
+        for n in range(4)
+    ]
+    assert [process.wait() for process in list(map(subprocess.Popen, lines))] == [0] * 4
+    assert sorted(Model.load(tmp_path / "new/m.rtspk").speakers) == list("0123")
+
+
+def test_a_kill_loses_nothing_and_its_draft_goes_with_the_next_write(home, home_file):
+    assert subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, home_file]).returncode == -9
+    assert tuple(Model.load(home_file).speakers) == NAMES
+    home.save(home_file)
+    assert list(home_file.parent.iterdir()) == [home_file]
+
+
+def test_a_full_disk_loses_nothing(home_file):
+    done = subprocess.run(
+        [*RTSPK, "forget", "ana", "--model", home_file],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+        capture_output=True,
+    )
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert tuple(Model.load(home_file).speakers) == NAMES
+    assert list(home_file.parent.iterdir()) == [home_file]
+
+
+def test_a_file_that_is_no_model_is_not_replaced(home, tmp_path):
+    (path := tmp_path / "thesis.txt").write_text("years of work")
+    with pytest.raises(RtspkError, match="not replaced"):
+        home.save(path)
+    assert path.read_text() == "years of work"
+
+
+def test_a_newer_format_is_named_as_such(tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.rtspk", "w") as archive:
+        archive.writestr("model.json", json.dumps({"format": 99}))
+    with pytest.raises(RtspkError, match="newer rtspk"):
+        Model.load(tmp_path / "m.rtspk")
+
+
+@given(st.floats(0, 1, exclude_max=True), st.booleans())
+def test_damage_is_refused_or_harmless(models, tmp_path, where, cut):
+    model, path = models["pca-gmm"], tmp_path / "damaged.rtspk"
+    path.unlink(missing_ok=True)
+    model.save(path)
+    content = bytearray(path.read_bytes())
+    content[place := int(where * len(content))] ^= 0x55
+    path.write_bytes(content[:place] if cut else content)
+    try:
+        loaded = Model.load(path)
+    except RtspkError as error:
+        assert str(path) in str(error)
+    else:
+        assert loaded.identify(speech("ana")) == model.identify(speech("ana"))

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+from rtspk import Model
+from rtspk.scoring.calibration import RATES
+from rtspk.training.calibrate import fit_discounts, fit_line, fit_thresholds
+from tests.support import NAMES, refusal, rtspk, speech, wav
+
+
+def test_the_line_is_the_log_likelihood_ratio_of_two_gaussians():
+    rng = np.random.default_rng(0)
+    assert fit_line(rng.normal(3, 1, 20000), rng.normal(1, 1, 90000)) == pytest.approx((2, -4), abs=0.1)
+
+
+def test_thresholds_follow_the_tail_beyond_the_trials():
+    thresholds = fit_thresholds(np.random.default_rng(0).normal(size=20000), strangers=1000)
+    assert thresholds == pytest.approx(norm.isf(RATES), abs=0.2)
+
+
+def test_discounts_find_what_shared_acoustics_add():
+    rng = np.random.default_rng(0)
+    common = rng.uniform(0, [0.1, 1, 1], (20000, 3))
+    apart, together = (
+        np.column_stack([c @ [80, 10, 5] + rng.normal(size=20000), c]) for c in (0 * common, common)
+    )
+    assert fit_discounts(apart, together) == pytest.approx([80, 10, 5], rel=0.05)
+
+
+def test_calibrating_on_a_lookalike_shuts_them_out(home_file, tmp_path):
+    for who in (*NAMES, *range(10, 14)):
+        wav(tmp_path / f"new/{who}/a.wav", speech(who, 20))
+    wav(tmp_path / "new/twin/a.wav", speech("ben", 40, kind="other"))
+    twin = speech("ben", 5, start=45, kind="other")
+    assert Model.load(home_file).identify(twin).speaker == "ben"
+    assert (
+        "wide-band" in rtspk("calibrate", tmp_path / "new", "--model", home_file, "--tolerance", 0.002).stdout
+    )
+    model = Model.load(home_file)
+    assert (model.tolerance, model.identify(twin).speaker) == (0.002, None)
+
+
+def test_too_few_people_change_nothing(home_file, tmp_path):
+    wav(tmp_path / "new/ana/a.wav", speech("ana", 20))
+    before = home_file.read_bytes()
+    assert "three people" in rtspk("calibrate", tmp_path / "new", "--model", home_file, code=2).stderr
+    assert "0.01 is 1%" in refusal("calibrate", "--tolerance", 1, "--model", home_file)
+    assert home_file.read_bytes() == before
