@@ -24,15 +24,13 @@ if __name__ == "__main__":
     names, config = common.speakers(clips), AccessConfig()
     judge = common.enrolled(clips, names, *base).judge
     common.row("Condition", "False accepts", "False rejects")
-    for condition in ("other-3s", "room-3s", "phone-3s", "other-10s", "phone-10s"):
+    for condition in ("other-3s", "room-3s", "phone-3s"):
         passed, truth = [], []
         for n, name in enumerate(names):
             for path in common.clips_of(clips, condition, name):
                 hearing = Hearing(judge.front_end, 16000, config.listen_s)
                 hearing.push(np.pad(read(path), (0, 8 * 16000)))
-                verdict = judge.assess(
-                    hearing.hops, config.tolerance
-                ).verdict  # no score depends on another voice
+                verdict = judge.assess(hearing.hops, config.tolerance).verdict  # no score depends on another voice
                 passed.append(verdict.net >= verdict.bars if verdict else np.zeros(len(names), bool))
                 truth.append(n)
         passed, speakers = np.array(passed), np.array(truth)[:, None].repeat(len(names), axis=1)

@@ -84,16 +84,12 @@ def commands(clips, work, home, samples, network):
         timed("`identify`, 3 s, network", "identify", files[0], "--model", work / "network.rtspk")
     crowd(clips, many := work / "crowd.rtspk")
     start = timed("`listen`, start-up, 1,000 enrolled", "listen", "--input", "-", "--model", many)
-    cpu = timed(
-        "`listen`, talk, 1,000 enrolled", "listen", "--input", "-", "--model", many, stdin=s16(samples)
-    )
+    cpu = timed("`listen`, talk, 1,000 enrolled", "listen", "--input", "-", "--model", many, stdin=s16(samples))
     timed("`enroll`, 30 s, 1,000 enrolled", "enroll", "new", enrolment, "--model", many)
     print(f"CPU on talk with 1,000 enrolled: {1000 * (cpu - start) / (len(samples) / 16000):.2f} ms/s")
     rtspk("allow", members[0], *use, stdin=b"4711")
     audio = through("mulaw", read(enrolment)[: 9 * 16000])
-    print(
-        f"agi, a whole call less the scripted peer's half-second pause: {seconds(lambda: call(home, audio)) - 0.5:.2f} s"
-    )
+    print(f"agi, a call less the scripted pause: {seconds(lambda: call(home, audio)) - 0.5:.2f} s")
 
 
 def library(home, samples):
@@ -105,18 +101,13 @@ def library(home, samples):
             *1000 * np.quantile(times, [0.5, 0.99, 1])
         )
     )
-    print(
-        f"Model.identify, 3 s: {1000 * np.median([seconds(lambda: model.identify(clip)) for _ in range(50)]):.1f} ms"
-    )
+    print(f"Model.identify, 3 s: {1000 * np.median([seconds(lambda: model.identify(clip)) for _ in range(50)]):.1f} ms")
 
 
 def cpu_share(process, work):
     def used_ms():
         return (
-            sum(
-                int(path.read_text().split()[0])
-                for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-            )
+            sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat"))
             / 1e6
         )
 
@@ -130,32 +121,24 @@ def service(home, samples):
         Running("serve", "--model", home, env=microphone.env) as serve,
     ):
         until(lambda: serve.logged("waiting"))
-        for count, label in enumerate(("a late sound server", "a restarted one"), 1):
+        for count, label in enumerate(("serve, after a late sound server", "serve, after a restarted one"), 1):
             microphone.kill()
             microphone.start()
-            print(
-                f"serve, listening after {label}: {seconds(lambda n=count: until(lambda: serve.logged('listening') == n)):.1f} s"
-            )
-        print(
-            f"serve, whole process on talk: {cpu_share(serve.process, lambda: microphone.play(samples[:480000])):.1f} ms/s"
-        )
-        print(f"serve, whole process on quiet: {cpu_share(serve.process, lambda: time.sleep(8)):.1f} ms/s")
+            print(f"{label}: {seconds(lambda n=count: until(lambda: serve.logged('listening') == n)):.1f} s")
+        print(f"serve, on talk: {cpu_share(serve.process, lambda: microphone.play(samples[:480000])):.1f} ms/s")
+        print(f"serve, on quiet: {cpu_share(serve.process, lambda: time.sleep(8)):.1f} ms/s")
         print(f"serve, SIGTERM: {seconds(lambda: (serve.process.terminate(), serve.process.wait())):.2f} s")
         with Running("serve", "--model", home, env=microphone.env) as again:
             until(lambda: again.logged("listening"))
             microphone.process.send_signal(signal.SIGSTOP)
-            print(
-                f"serve, a frozen server reported: {seconds(lambda: until(lambda: again.logged('frozen'))):.1f} s"
-            )
+            print(f"serve, a frozen server reported: {seconds(lambda: until(lambda: again.logged('frozen'))):.1f} s")
 
 
 if __name__ == "__main__":
     clips, *network = common.arguments(__doc__, 1, 2)
     members = common.households(clips)[0]
     paths = [
-        p
-        for n in common.speakers(clips)
-        for p in common.clips_of(clips, "other-3s", n)[: 10 if n in members else 1]
+        p for n in common.speakers(clips) for p in common.clips_of(clips, "other-3s", n)[: 10 if n in members else 1]
     ]
     samples = talk(*(read(paths[n]) for n in np.random.default_rng(0).permutation(len(paths))))
     with tempfile.TemporaryDirectory() as work:

@@ -41,22 +41,13 @@ if __name__ == "__main__":
     model = train(corpus, RECIPES["pca-gmm"])
     features = [next(obvious_frames([read(paths[0])])) for paths in corpus.values()]
     pca = PCA(14).fit(np.concatenate(features))
-    mixtures = [
-        GaussianMixture(64, covariance_type="diag", random_state=0).fit(pca.transform(f)) for f in features
-    ]
-    talk = np.concatenate([read(common.clips_of(clips, "same-10s", name)[0]) for name in corpus]).reshape(
-        -1, 1600
-    )
+    mixtures = [GaussianMixture(64, covariance_type="diag", random_state=0).fit(pca.transform(f)) for f in features]
+    talk = np.concatenate([read(common.clips_of(clips, "same-10s", name)[0]) for name in corpus]).reshape(-1, 1600)
 
     def obvious(blocks):
         projected = map(pca.transform, obvious_frames(blocks))
-        return sum(
-            np.array([mixture.score_samples(frames).sum() for mixture in mixtures]) for frames in projected
-        )
+        return sum(np.array([mixture.score_samples(frames).sum() for mixture in mixtures]) for frames in projected)
 
-    runs = [
-        [cpu_ms_per_s(work, talk) for work in (obvious, lambda b: list(Engine(model).run(b)))]
-        for _ in range(5)
-    ]
+    runs = [[cpu_ms_per_s(work, talk) for work in (obvious, lambda b: list(Engine(model).run(b)))] for _ in range(5)]
     theirs, ours = np.median(runs, axis=0)
     print(f"obvious build {theirs:.1f} ms/s, rtspk {ours:.2f} ms/s: 1/{theirs / ours:.0f}")

@@ -44,17 +44,11 @@ def jokic(folders):
     common.row("d", *ds, "Smallest without significant loss")
     for kind, label in (("same", "same recording"), ("other", "another day")):
         groups = [folders[n : n + 10] for n in range(0, 40, 10)]
-        materials = [
-            sweep.extract(recipe, corpus(group, "enrol"), corpus(group, kind), 2.5) for group in groups
-        ]
+        materials = [sweep.extract(recipe, corpus(group, "enrol"), corpus(group, kind), 2.5) for group in groups]
         curves = [sweep.sweep(material, sweep.grid(recipe, dimensions=ds)) for material in materials]
-        points = [
-            sweep.Point(at[0].recipe, np.hstack([p.right for p in at]), 0) for at in zip(*curves, strict=True)
-        ]
+        points = [sweep.Point(at[0].recipe, np.hstack([p.right for p in at]), 0) for at in zip(*curves, strict=True)]
         shares = [100 * point.right.mean() for point in points]
-        common.row(
-            f"{label} ({len(points[0].right)} clips)", *(f"{s:.1f}" for s in shares), sweep.smallest_d(points)
-        )
+        common.row(f"{label} ({len(points[0].right)} clips)", *(f"{s:.1f}" for s in shares), sweep.smallest_d(points))
         accuracy.plot(ds, shares, ".-", label=f"rtspk, {label}")
     frames = np.concatenate([stretch for speaker in materials[0].speakers for stretch in speaker])
     eigenvalues = np.linalg.eigvalsh(np.cov(frames.T))[::-1]
@@ -78,12 +72,8 @@ def jang(folders):
     recipes = [base.but(projection=p, contrast=c, **backend) for p, c in TRANSFORMS for backend in backends]
     for telephone in (False, True):
         for kind in ("same", "other"):
-            material = sweep.extract(
-                base, corpus(folders, "enrol", telephone), corpus(folders, kind, telephone), 10
-            )
-            shares = np.reshape(
-                [100 * point.right.mean() for point in sweep.sweep(material, recipes)], (5, -1)
-            )
+            material = sweep.extract(base, corpus(folders, "enrol", telephone), corpus(folders, kind, telephone), 10)
+            shares = np.reshape([100 * point.right.mean() for point in sweep.sweep(material, recipes)], (5, -1))
             print(f"\n{'telephone' if telephone else 'full'} band, {kind}, {len(material.clips)} clips")
             common.row("Transform", *STATES, "GMM")
             for (projection, contrast), values in zip(TRANSFORMS, shares, strict=True):

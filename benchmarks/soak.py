@@ -33,14 +33,10 @@ if __name__ == "__main__":
     for number in range(24):
         began, events = time.process_time(), []
         for n, block in enumerate(hour.reshape(-1, 1600)):
-            events += [
-                (e.event, e.speaker, e.score, round(e.time - 3600 * number, 1)) for e in engine.push(block)
-            ]
+            events += [(e.event, e.speaker, e.score, round(e.time - 3600 * number, 1)) for e in engine.push(block)]
             if settled_mib is None and n == 6000:
                 settled_mib = resident_mib()
         first = first or events
         if number in (0, 1, 11, 23):
             cpu = (time.process_time() - began) / 3.6
-            common.row(
-                number + 1, len(events), events == first, f"{cpu:.2f}", f"{resident_mib() - settled_mib:.2f}"
-            )
+            common.row(number + 1, len(events), events == first, f"{cpu:.2f}", f"{resident_mib() - settled_mib:.2f}")

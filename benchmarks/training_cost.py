@@ -26,13 +26,14 @@ from rtspk.training.recipes import RECIPES
 corpus, recipe = sys.argv[1:]
 gmm, settings = recipe == "pca-gmm", RECIPES[recipe].front_end
 speakers = [
-    np.concatenate([ungated(soundfile.read(f, dtype="float32")[0], settings, 1e-4) for f in folder.iterdir()], dtype=float)
+    np.vstack([ungated(soundfile.read(f, dtype="float32")[0], settings, 1e-4) for f in folder.iterdir()], dtype=float)
     for folder in pathlib.Path(corpus).iterdir()
 ]
 speakers = speakers if gmm else [frames - frames.mean(axis=0) for frames in speakers]
 projection = (decomposition.PCA(14) if gmm else decomposition.FastICA(fun="cube")).fit(np.concatenate(speakers))
 for frames in speakers:
-    (mixture.GaussianMixture(64, covariance_type="diag") if gmm else cluster.KMeans(32)).fit(projection.transform(frames))
+    speaker = mixture.GaussianMixture(64, covariance_type="diag") if gmm else cluster.KMeans(32)
+    speaker.fit(projection.transform(frames))
 """
 
 
@@ -56,7 +57,5 @@ if __name__ == "__main__":
                 for n in range(copies):
                     soundfile.write(folder / f"{n}.wav", samples + rng.normal(0, 1e-4, len(samples)), rate)
             for recipe in ("pca-gmm", "ica-vqhmm"):
-                ours = cost(
-                    "-m", "rtspk", "train", f"{work}/corpus", "--recipe", recipe, "--model", f"{work}/m"
-                )
+                ours = cost("-m", "rtspk", "train", f"{work}/corpus", "--recipe", recipe, "--model", f"{work}/m")
                 common.row(recipe, f"{copies}x", ours, cost("-c", PLAIN, f"{work}/corpus", recipe))

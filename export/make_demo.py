@@ -43,9 +43,7 @@ def voice(name):
 
 def speak(name, text, pause_s):
     chunks = list(voice(name).synthesize(text))
-    samples = soxr.resample(
-        np.concatenate([c.audio_float_array for c in chunks]), chunks[0].sample_rate, RATE
-    )
+    samples = soxr.resample(np.concatenate([c.audio_float_array for c in chunks]), chunks[0].sample_rate, RATE)
     return np.pad(0.05 * samples / samples.std(), (0, round(pause_s * RATE)))
 
 

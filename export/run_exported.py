@@ -38,9 +38,7 @@ def statics(samples, s):
     shaped *= np.hamming(length) if s["window"] == "hamming" else np.hanning(length + 1)[:-1]
     size = 1 << (length - 1).bit_length()
     mels = np.log1p(np.fft.rfftfreq(size, 1 / s["rate"]) / 700)[:, None]
-    edges, gap = np.linspace(
-        np.log1p(s["low_hz"] / 700), np.log1p(s["high_hz"] / 700), s["filters"] + 2, retstep=True
-    )
+    edges, gap = np.linspace(np.log1p(s["low_hz"] / 700), np.log1p(s["high_hz"] / 700), s["filters"] + 2, retstep=True)
     bands = np.abs(np.fft.rfft(shaped, size)) ** 2 @ np.maximum(0, 1 - np.abs(mels - edges[1:-1]) / gap)
     orders = np.array([*range(1, s["cepstra"] + 1), 0])
     cosines = np.cos(np.pi * np.outer(np.arange(s["filters"]) + 0.5, orders) / s["filters"])

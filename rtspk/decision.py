@@ -18,7 +18,7 @@ TALK_S = 0.035  # a hop with less speech than this neither starts nor prolongs a
 
 # Amounts of speech, in seconds.
 LOOKS_S = (MIN_SPEECH_S, 1.1, 1.5, 2.0, 2.6, 3.2, 3.8, 4.4, 5.0)
-NETWORK_LOOKS_S = (1.1, 2.0, 3.8)
+NETWORK_LOOKS_S = (1.1, 2.6, 4.4)
 STEP_S = 0.6
 WINDOW_S = 1.2  # what is compared with the voice before it
 PATIENCE_S = 3.2  # before an unclear voice is called unknown
@@ -87,7 +87,11 @@ class Turn:
 
     def _has_news(self) -> bool:
         heard_s = self._evidence.speech_s + self._pending_s
-        return not self._settled and heard_s >= MIN_SPEECH_S and heard_s >= 1.15 * self._named_at_s
+        return (
+            not self._settled
+            and heard_s >= MIN_SPEECH_S
+            and heard_s >= self._named_at_s * (1.3 if self._judge.network else 1.1)
+        )
 
     def _look(self, now: float, final: bool = False) -> list[Event]:
         evidence = self._evidence
@@ -145,13 +149,13 @@ class Turn:
         if network:
             if not final and not any(self._named_at_s < s - 0.1 <= heard_s for s in NETWORK_LOOKS_S):
                 return []
-            verdict = evidence.consult(network, self._rate, True)
+            if _log_mean_exp(verdict.scores) >= STRANGER:  # a clear stranger is not worth a run
+                verdict = evidence.consult(network, self._rate, True)
         self._named_at_s, self.scores = heard_s, verdict.scores
-        winner = verdict.winner()
-        if winner is not None:
+        members = _log_mean_exp(verdict.scores)
+        if (winner := verdict.winner()) is not None and (members >= STRANGER or not network):
             self._settled, self._changed = True, self._changed and winner != self._named
             return [] if winner == self._named else [self._say("identified", winner, now)]
-        members = _log_mean_exp(verdict.scores)
         last_s = (NETWORK_LOOKS_S if network else LOOKS_S)[-1] - 0.1
         self._settled = heard_s >= last_s or (network is not None and members < STRANGER)
         if self._named is not None:

@@ -54,9 +54,7 @@ class Engine:
         samples = as_float(samples)
         if samples.ndim == 1 and self._rate == self._settings.rate:
             return self._step(samples)
-        return [
-            event for block in self._blocks.push(samples) for event in self._step(self._converter.push(block))
-        ]
+        return [event for block in self._blocks.push(samples) for event in self._step(self._converter.push(block))]
 
     def flush(self) -> list[Event]:
         """Ends the stream, and with it the turn in progress."""

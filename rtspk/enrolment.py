@@ -102,9 +102,7 @@ def _cut(recordings: Pieces, speech_s: float) -> list[list[Hop]]:
     return list(stretches((hop for hops in recordings for hop in hops), speech_s))
 
 
-def _voice(
-    band: Band, bandwidth: Bandwidth, recordings: Pieces, old: Array | None, old_share: float
-) -> Array:
+def _voice(band: Band, bandwidth: Bandwidth, recordings: Pieces, old: Array | None, old_share: float) -> Array:
     if band.backend.kind == "ubm":
         return adapt(band.backend, _views(band, bandwidth, _cut(recordings, PIECE_S)), old, old_share)
     with needs_extra("train"):

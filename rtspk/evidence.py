@@ -64,9 +64,7 @@ class Evidence:
         self.speech_s = 0.0
         self.bandwidth: Bandwidth | None = None
         self.rosters: list[Roster] = []
-        self.shared: list[
-            Array
-        ] = []  # for each roster: acoustics in common with each enrolment, (speakers, 3)
+        self.shared: list[Array] = []  # for each roster: acoustics in common with each enrolment, (speakers, 3)
 
     def add(self, hops: Sequence[Hop], last: bool = False) -> None:
         self.speech_s += speech_in(hops)
@@ -102,9 +100,7 @@ class Evidence:
             return None
         if not (recent_s and self.shared):  # a room outlasts a window
             self._compare_acoustics(pieces)
-        verdict = self._verdict(
-            [r.scores for r in readings], False, pieces, rate, repeated, readings[0].voiceprint
-        )
+        verdict = self._verdict([r.scores for r in readings], False, pieces, rate, repeated, readings[0].voiceprint)
         if self._referee and not recent_s and verdict.winner() is not None:
             return verdict if self._referee(joined(self.hops()), self._sample_rate) else None
         return verdict

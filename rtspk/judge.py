@@ -99,6 +99,4 @@ class Judge:
         verdict, speech_s, reason = self.assess(hops, tolerance / len(self.names))
         winner = verdict.winner() if verdict else None
         scores = dict(zip(self.names, verdict.scores.round(3).tolist(), strict=True)) if verdict else {}
-        return Identification(
-            None if winner is None else self.names[winner], scores, round(speech_s, 2), reason
-        )
+        return Identification(None if winner is None else self.names[winner], scores, round(speech_s, 2), reason)

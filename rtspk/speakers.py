@@ -41,7 +41,5 @@ def clean_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name).strip()
     unfit = any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name)
     if unfit or not 0 < len(name) <= MAX_NAME:
-        raise EnrolmentError(
-            f"{name[:MAX_NAME]!r} cannot be a name: use 1 to {MAX_NAME} printable characters"
-        )
+        raise EnrolmentError(f"{name[:MAX_NAME]!r} cannot be a name: use 1 to {MAX_NAME} printable characters")
     return name

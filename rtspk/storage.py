@@ -52,9 +52,7 @@ def read(path: Path) -> Contents:
                 raise ModelError(f"{path}: a model file holds at most {MAX_BYTES >> 20} MiB")
             index = json.loads(archive.read("model.json"))
             if index["format"] > FORMAT:
-                raise ModelError(
-                    f"{path}: written by a newer rtspk (format {index['format']}); upgrade rtspk"
-                )
+                raise ModelError(f"{path}: written by a newer rtspk (format {index['format']}); upgrade rtspk")
             return _unpack(archive, index)
     except FileNotFoundError:
         raise ModelError(f"{path}: no such model file; `rtspk enroll NAME` makes one") from None

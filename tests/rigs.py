@@ -78,15 +78,11 @@ class Broker(Server):
         self.messages = []
         self.client = Client(CallbackAPIVersion.VERSION2)
         self.client.on_connect = lambda client, *_: client.subscribe("#")
-        self.client.on_message = lambda _, __, message: self.messages.append(
-            (message.topic, message.payload.decode())
-        )
+        self.client.on_message = lambda _, __, message: self.messages.append((message.topic, message.payload.decode()))
         self.client.reconnect_delay_set(1, 1)
 
     def start(self, watch=True):
-        self.process = subprocess.Popen(
-            [program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL
-        )
+        self.process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL)
         until(self._answers)
         if watch:
             self.client.connect_async("127.0.0.1", self.port)
@@ -111,16 +107,10 @@ class Running(Server):
 
     def __init__(self, *words, env=None, command=RTSPK):
         line = [*command, *map(str, words)]
-        self.process = subprocess.Popen(
-            line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env
-        )
+        self.process = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env)
         self.events, self.log = [], []
-        threading.Thread(
-            target=self._read, args=(self.process.stdout, self.events, json.loads), daemon=True
-        ).start()
-        threading.Thread(
-            target=self._read, args=(self.process.stderr, self.log, str.strip), daemon=True
-        ).start()
+        threading.Thread(target=self._read, args=(self.process.stdout, self.events, json.loads), daemon=True).start()
+        threading.Thread(target=self._read, args=(self.process.stderr, self.log, str.strip), daemon=True).start()
 
     @staticmethod
     def _read(stream, into, parse):

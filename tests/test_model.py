@@ -65,9 +65,7 @@ def test_strangers_who_share_the_members_room_and_fan_stay_unnamed(room, noise_d
 
     for n in range(6):
         model.enroll(str(n), at_home(speech(n, 30, kind="enrol")))
-    named = [
-        model.identify(at_home(speech(n, 3, start))).speaker for n in range(6, 42) for start in (0, 9, 18)
-    ]
+    named = [model.identify(at_home(speech(n, 3, start))).speaker for n in range(6, 42) for start in (0, 9, 18)]
     assert len(list(filter(None, named))) <= 3
     assert sum(model.identify(at_home(speech(n, 8))).speaker == str(n) for n in range(6)) >= 3
 

@@ -46,10 +46,7 @@ def test_forgetting_leaves_the_very_file_from_before_the_enrolment(home_file):
 
 
 def test_enrolments_at_once_lose_nothing(tmp_path):
-    lines = [
-        [*RTSPK, "enroll", str(n), recording(n, "enrol"), "--model", tmp_path / "new/m.rtspk"]
-        for n in range(4)
-    ]
+    lines = [[*RTSPK, "enroll", str(n), recording(n, "enrol"), "--model", tmp_path / "new/m.rtspk"] for n in range(4)]
     assert [process.wait() for process in list(map(subprocess.Popen, lines))] == [0] * 4
     assert sorted(Model.load(tmp_path / "new/m.rtspk").speakers) == list("0123")
 

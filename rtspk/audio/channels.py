@@ -83,9 +83,7 @@ class Scene:
             samples = reverberate(samples, self.room(rng))
         if rng.random() < 0.8:
             snr_db = rng.uniform(5, 25) if condition == "room" else rng.uniform(15, 40)
-            samples = samples + self.noise(len(samples), rng) * np.float32(
-                rms(samples) * 10 ** (-snr_db / 20)
-            )
+            samples = samples + self.noise(len(samples), rng) * np.float32(rms(samples) * 10 ** (-snr_db / 20))
         if condition == "telephone":
             samples = telephone(samples, self.rate, rng.uniform(150, 380), rng.uniform(3200, 3900))
         return samples

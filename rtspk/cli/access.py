@@ -41,11 +41,7 @@ def allow(
     name, code = loaded.enrolled(name), None
     if not no_code:
         asked = sys.stdin.isatty()
-        code = (
-            prompt("Code or fob", hide_input=True, confirmation_prompt=True)
-            if asked
-            else sys.stdin.readline(1024)
-        )
+        code = prompt("Code or fob", hide_input=True, confirmation_prompt=True) if asked else sys.stdin.readline(1024)
     Record(model_path(model)).allow(name, loaded.speakers[name].enrolment, code)
     say(f"Allowed {name}.")
 
@@ -72,9 +68,7 @@ def unlock(
 def log(
     model: ModelFile = None,
     last: Annotated[int, Option(min=1, max=10**6, help="How many attempts to show.")] = 50,
-    erase: Annotated[
-        str | None, Option(metavar="NAME", help="Delete this person's attempts instead.")
-    ] = None,
+    erase: Annotated[str | None, Option(metavar="NAME", help="Delete this person's attempts instead.")] = None,
     as_json: Json = False,
 ) -> None:
     """Show the attempts at the door and on the phone."""
@@ -96,9 +90,7 @@ def log(
 def agi(
     model: ModelFile = None,
     config: ConfigFile = None,
-    identify: Annotated[
-        bool, Option("--identify", help="Only name the caller, which grants nothing.")
-    ] = False,
+    identify: Annotated[bool, Option("--identify", help="Only name the caller, which grants nothing.")] = False,
     pin_prompt: Annotated[str, Option(help="Asterisk's sound that asks for the PIN.")] = "vm-password",
     speak_prompt: Annotated[str, Option(help="Asterisk's sound that asks the caller to speak.")] = "beep",
 ) -> None:
@@ -119,8 +111,6 @@ def agi(
             raise SettingsError(f"{path} cannot be loaded")
         if identify:
             return eagi.identify_caller(call, loaded, speak_prompt, settings.access.listen_s)
-        return eagi.verify_caller(
-            call, Guard(path, watcher.current, settings.access), pin_prompt, speak_prompt
-        )
+        return eagi.verify_caller(call, Guard(path, watcher.current, settings.access), pin_prompt, speak_prompt)
 
     eagi.answer(call, work)

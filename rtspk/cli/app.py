@@ -29,9 +29,7 @@ def _root() -> None:
 
 def _app(wanted: str) -> typer.Typer:
     """Building a command takes a millisecond or two, so only the one that was asked for is built."""
-    app = typer.Typer(
-        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, callback=_root
-    )
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, callback=_root)
     for command in [c for c in COMMANDS if c.__name__ == wanted] or COMMANDS:
         app.command()(command)
     return app

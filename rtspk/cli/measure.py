@@ -18,13 +18,9 @@ def _check_output(path: Path | None, *suffixes: str) -> None:
 
 
 def evaluate(
-    folders: Annotated[
-        list[Path], Argument(metavar="FOLDER...", help="Each has a folder of audio for each person.")
-    ],
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Each has a folder of audio for each person.")],
     model: ModelFile = None,
-    split: Annotated[
-        bool, Option("--split", help="Enrol half of the audio in a fresh model; test the rest.")
-    ] = False,
+    split: Annotated[bool, Option("--split", help="Enrol half of the audio in a fresh model; test the rest.")] = False,
     recipe: Annotated[str | None, Option(help="Like --split, and trains this recipe.")] = None,
     lengths: Annotated[str, Option(help="Of the clips, in seconds.")] = "1.5,3,10",
     tolerance: Tolerance = None,
@@ -60,12 +56,8 @@ def evaluate(
 
 
 def sweep(
-    corpus: Annotated[
-        Path, Argument(metavar="CORPUS", help="A folder with a folder of audio for each speaker.")
-    ],
-    test: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Test audio. Default: half of the corpus.")
-    ] = None,
+    corpus: Annotated[Path, Argument(metavar="CORPUS", help="A folder with a folder of audio for each speaker.")],
+    test: Annotated[Path | None, Option(metavar="FOLDER", help="Test audio. Default: half of the corpus.")] = None,
     recipe: Annotated[str, Option(help="pca-gmm or ica-vqhmm.")] = "pca-gmm",
     dimensions: Annotated[str, Option("--dimensions", "-d", help="Such as 4,8,14. Default: a spread.")] = "",
     projection: Annotated[str, Option(help="Any of none, pca, whitened-pca, ica, lda.")] = "",
@@ -114,18 +106,14 @@ def bench(
     live: Annotated[bool, Option("--live", help="Also measure the real microphone path.")] = False,
     device: Device = None,
     max_p99_ms: Annotated[float | None, Option(help="Exit 1 if the p99 block time is over this.")] = None,
-    max_rtf: Annotated[
-        float | None, Option(help="Exit 1 if the real-time factor on speech is over this.")
-    ] = None,
+    max_rtf: Annotated[float | None, Option(help="Exit 1 if the real-time factor on speech is over this.")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure latency and CPU on this device."""
     from rtspk.evaluation import latency, latency_report
 
     path = model_path(model)
-    figures: dict[str, Any] = latency.measure(
-        path if model or path.exists() else None, live, device, progress
-    )
+    figures: dict[str, Any] = latency.measure(path if model or path.exists() else None, live, device, progress)
     if as_json:
         say_json(figures)
     else:

@@ -44,9 +44,7 @@ def listen(
     names = list(loaded.speakers)
     if source == "-":
         rate = RATE if rate is None else rate
-        blocks = raw.read_raw(
-            sys.stdin.buffer, rate, 1 if channels is None else channels, sample_format or "s16le"
-        )
+        blocks = raw.read_raw(sys.stdin.buffer, rate, 1 if channels is None else channels, sample_format or "s16le")
         show(Engine(loaded, rate), blocks, names, as_json)
     elif source and (os.path.isfile(source) or os.sep in source or files.has_audio_suffix(source)):
         show(Engine(loaded, loaded.rate), files.read_blocks(source, loaded.rate), names, as_json)

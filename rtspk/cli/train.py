@@ -15,16 +15,9 @@ Force = Annotated[bool, Option("--force", help="Replace a model even if people w
 def _protect(path: Path, kept: set[str], force: bool) -> None:
     from rtspk.model import Model
 
-    if (
-        not force
-        and path.exists()
-        and path.stat().st_size
-        and (lost := Model.load(path).speakers.keys() - kept)
-    ):
+    if not force and path.exists() and path.stat().st_size and (lost := Model.load(path).speakers.keys() - kept):
         some = ", ".join(sorted(lost)[:5]) + (", ..." if len(lost) > 5 else "")
-        raise ModelError(
-            f"{path} holds voices that would be lost ({some}); choose another --model, or --force"
-        )
+        raise ModelError(f"{path} holds voices that would be lost ({some}); choose another --model, or --force")
 
 
 def init(
@@ -45,9 +38,7 @@ def init(
 
 
 def train(
-    corpus: Annotated[
-        Path, Argument(metavar="CORPUS", help="A folder with a folder of audio for each speaker.")
-    ],
+    corpus: Annotated[Path, Argument(metavar="CORPUS", help="A folder with a folder of audio for each speaker.")],
     recipe: Annotated[str, Option(help="gmm-ubm, pca-gmm or ica-vqhmm.")] = "gmm-ubm",
     model: ModelFile = None,
     background_only: Annotated[bool, Option("--background-only", help="Enrol nobody.")] = False,
@@ -109,9 +100,7 @@ def calibrate(
             loaded.tolerance = tolerance
         counts = calibration.calibrate(loaded, find_corpus(*folders), progress) if folders else {}
     for band, (targets, impostors) in counts.items():
-        say(
-            f"Calibrated {band}-band audio on {targets} trials of the right voice and {impostors} of a wrong one."
-        )
+        say(f"Calibrated {band}-band audio on {targets} trials of the right voice and {impostors} of a wrong one.")
     say(f"The thresholds aim to name at most {100 * loaded.tolerance:g}% of strangers.")
 
 

@@ -98,11 +98,7 @@ class Evaluation:
         def cell(key: str, figure: Figure | None) -> str:
             if figure is None:
                 return "-"
-            return (
-                f"{figure.value:.2f} ({figure.low:.2f}-{figure.high:.2f})"
-                if key == "min_dcf"
-                else figure.percent()
-            )
+            return f"{figure.value:.2f} ({figure.low:.2f}-{figure.high:.2f})" if key == "min_dcf" else figure.percent()
 
         counts = {length: (o.truth >= 0).sum() for length, o in self.outcomes.items()}
         return [
@@ -116,11 +112,7 @@ class Evaluation:
 
     def notes(self) -> list[str]:
         decision = self.decision
-        times = (
-            f"; median {decision['median_s']} s, 90% within {decision['p90_s']} s"
-            if decision["named"]
-            else ""
-        )
+        times = f"; median {decision['median_s']} s, 90% within {decision['p90_s']} s" if decision["named"] else ""
         return [
             f"Brackets hold 95% intervals. Misses, misnamed members and false accepts (strangers named) "
             f"are at the model's threshold, for a tolerance of {self.tolerance:.2%}.",
@@ -178,9 +170,7 @@ def _spectral_distance(model: Model, name: str, sources: Sequence[Audio]) -> flo
     if speech_in(hops) < TURN_S:
         return np.inf
     own = np.array(mean_spectrum(hops, front_end))
-    return min(
-        (float(np.abs(own - known)[:12].mean()) for known in model.speakers[name].spectra), default=np.inf
-    )
+    return min((float(np.abs(own - known)[:12].mean()) for known in model.speakers[name].spectra), default=np.inf)
 
 
 def _warnings(copied: set[str], distances: dict[str, float]) -> list[str]:

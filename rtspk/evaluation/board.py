@@ -28,9 +28,7 @@ main()
 def board() -> str:
     name = platform.machine()
     with suppress(OSError):
-        names = re.findall(
-            r"^(?:Model|model name)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE
-        )
+        names = re.findall(r"^(?:Model|model name)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
         name = f"{names[-1]} ({name})" if names else name
     return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
@@ -42,10 +40,7 @@ def throttling() -> str:
             bits = int(found[0], 16)
             times = ((0, "now"), (16, "since boot"))
             flags = [
-                f"{name} {when}"
-                for n, name in enumerate(THROTTLES)
-                for shift, when in times
-                if bits >> n + shift & 1
+                f"{name} {when}" for n, name in enumerate(THROTTLES) for shift, when in times if bits >> n + shift & 1
             ]
             return ", ".join(flags) or "no"
     return "unknown (only a Raspberry Pi tells)"

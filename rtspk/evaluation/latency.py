@@ -36,18 +36,14 @@ STAGES: dict[str, list[tuple[type, str]]] = {
     "resample": [(Converter, "push")],
     "gate": [(Gate, "push")],
     "features": [(Features, "push")],
-    "projection_and_scoring": [
-        (kind, method) for kind in SCORERS.values() for method in ("accumulate", "read")
-    ],
+    "projection_and_scoring": [(kind, method) for kind in SCORERS.values() for method in ("accumulate", "read")],
     "network": [(Network, "embed")],
 }
 
 Figures = dict[str, Any]
 
 
-def measure(
-    path: Path | None, live: bool = False, device: str | None = None, progress: Progress = silently
-) -> Figures:
+def measure(path: Path | None, live: bool = False, device: str | None = None, progress: Progress = silently) -> Figures:
     """On the demo's synthetic conversation, with its voices enrolled in a copy of the model where that is possible."""
     model = Model.load(path) if path else Model.bundled()
     if next(iter(model.bands.values())).backend.kind == "ubm":
@@ -75,9 +71,7 @@ def overruns(figures: Figures, max_p99_ms: float | None, max_rtf: float | None) 
         ("real-time factor", figures["real_time_factor"]["speech"], max_rtf),
     )
     return [
-        f"{name}: {value:g} > {limit:g}"
-        for name, value, limit in checks
-        if limit is not None and not value <= limit
+        f"{name}: {value:g} > {limit:g}" for name, value, limit in checks if limit is not None and not value <= limit
     ]
 
 
@@ -101,10 +95,7 @@ def _summary(model: Model, samples: Array, block_s: float = BLOCK_S) -> Figures:
 def _factors(model: Model, talk: Array) -> Figures:
     hush = np.random.default_rng(0).normal(0, 1e-3, 60 * RATE).astype(np.float32)
     _summary(model, talk)  # warms the caches
-    return {
-        name: _summary(model, audio)["real_time_factor"]
-        for name, audio in (("speech", talk), ("silence", hush))
-    }
+    return {name: _summary(model, audio)["real_time_factor"] for name, audio in (("speech", talk), ("silence", hush))}
 
 
 @contextmanager
@@ -161,24 +152,15 @@ def _paced(model: Model, talk: Array) -> Figures:
 def _delay(model: Model, talk: Array) -> Figures | None:
     """Medians, from the start of a turn to its name (or, if nobody is named, its first decision)."""
     decisions = [(e, took) for took, events in _timed(Engine(model), in_blocks(talk, RATE)) for e in events]
-    chosen = [d for d in decisions if d[0].event == "identified"] or [
-        d for d in decisions if d[0].event == "unknown"
-    ]
+    chosen = [d for d in decisions if d[0].event == "identified"] or [d for d in decisions if d[0].event == "unknown"]
     if not chosen:
         return None
-    audio, computing = np.median(
-        [(event.time - event.start, took) for event, took in chosen], axis=0
-    ).tolist()
+    audio, computing = np.median([(event.time - event.start, took) for event, took in chosen], axis=0).tolist()
     converter = Converter(DEVICE_RATE, RATE)
     held = [n * BLOCK_S for n in range(1, 21)] - np.cumsum(
-        [
-            len(converter.push(block)) / RATE
-            for block in in_blocks(np.zeros(2 * DEVICE_RATE, np.float32), DEVICE_RATE)
-        ]
+        [len(converter.push(block)) / RATE for block in in_blocks(np.zeros(2 * DEVICE_RATE, np.float32), DEVICE_RATE)]
     )
-    buffering = (
-        float(np.mean(np.ceil(held / BLOCK_S - 1e-6))) * BLOCK_S
-    )  # a hop waits for the block that completes it
+    buffering = float(np.mean(np.ceil(held / BLOCK_S - 1e-6))) * BLOCK_S  # a hop waits for the block that completes it
     parts = {"audio_needed": audio, "buffering": buffering, "computing": computing}
     return {name: round(value, 4) for name, value in {**parts, "total": sum(parts.values())}.items()}
 

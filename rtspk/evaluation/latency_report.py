@@ -14,7 +14,9 @@ def _times(spread: Figures) -> str:
 
 def sections(figures: Figures) -> Iterator[Table]:
     blocks, process, delay = figures["blocks"], figures["process"], figures["delay_s"]
-    sum_of_delays = "{total:.2f} s = audio needed {audio_needed:.2f} + buffering {buffering:.2f} + computing {computing:.4f}"
+    sum_of_delays = (
+        "{total:.2f} s = audio needed {audio_needed:.2f} + buffering {buffering:.2f} + computing {computing:.4f}"
+    )
     yield (
         ("Board", figures["board"]),
         [
@@ -45,9 +47,7 @@ def sections(figures: Figures) -> Iterator[Table]:
         ],
     )
     for title, key in (("Block, ms", "by_block_ms"), ("Speakers", "by_speakers")):
-        rows = [
-            (size, *(f"{value:g}" for value in summary.values())) for size, summary in figures[key].items()
-        ]
+        rows = [(size, *(f"{value:g}" for value in summary.values())) for size, summary in figures[key].items()]
         yield (title, "p50, ms", "p99, ms", "Worst, ms", "Real-time factor"), list(rows)
     if live := figures.get("live"):
         yield (

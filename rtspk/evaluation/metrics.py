@@ -36,9 +36,7 @@ class Detection:
     def curve(self, weights: Array | None = None) -> tuple[Array, Array]:
         """Misses and false accepts, from accepting every trial to accepting none."""
         ordered = 1.0 if weights is None else weights[self._order]
-        targets, others = (
-            np.r_[0, np.cumsum(ordered * kind)] for kind in (self._is_target, ~self._is_target)
-        )
+        targets, others = (np.r_[0, np.cumsum(ordered * kind)] for kind in (self._is_target, ~self._is_target))
         return targets[self._cuts] / max(targets[-1], 1), 1 - others[self._cuts] / max(others[-1], 1)
 
 
@@ -55,9 +53,7 @@ def min_dcf(misses: Array, false_accepts: Array) -> float:
 def wilson(count: float, trials: int) -> tuple[float, float]:
     share, z2 = count / trials, Z95**2 / trials
     half = np.sqrt(z2 * share * (1 - share) + z2**2 / 4)
-    return max(0.0, float(share + z2 / 2 - half) / (1 + z2)), min(
-        1.0, float(share + z2 / 2 + half) / (1 + z2)
-    )
+    return max(0.0, float(share + z2 / 2 - half) / (1 + z2)), min(1.0, float(share + z2 / 2 + half) / (1 + z2))
 
 
 def resampled(measure: Callable[[Array], object], speakers: Array) -> Array:
@@ -77,9 +73,7 @@ def share_of(flags: Array, speakers: Array) -> Figure | None:
     return Figure(float(flags.mean()), min(float(low), least), max(float(high), most), len(flags))
 
 
-def detection_figures(
-    scores: Array, is_target: Array, speakers: Array
-) -> tuple[Figure | None, Figure | None]:
+def detection_figures(scores: Array, is_target: Array, speakers: Array) -> tuple[Figure | None, Figure | None]:
     """The equal error rate and the least detection cost."""
     if is_target.all() or not is_target.any():
         return None, None

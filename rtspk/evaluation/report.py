@@ -40,11 +40,7 @@ def render(evaluation: Evaluation) -> str:
         _image(_confusions(evaluation.names, outcomes), "Confusion matrix"),
     ]
     head = f'<meta charset="utf-8"><title>rtspk evaluation</title><style>{STYLE}</style>'
-    return (
-        f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n'
-        + "\n".join(body)
-        + "\n</body></html>\n"
-    )
+    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n' + "\n".join(body) + "\n</body></html>\n"
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -89,9 +85,7 @@ def _histograms(outcomes: Outcomes, length: float) -> Figure:
 def _errors(outcomes: Outcomes) -> list[tuple[str, float]]:
     """Each speaker's share of wrong answers, worst first."""
     wrong = outcomes.said != outcomes.truth
-    shares = [
-        (str(who), float(wrong[outcomes.speakers == who].mean())) for who in np.unique(outcomes.speakers)
-    ]
+    shares = [(str(who), float(wrong[outcomes.speakers == who].mean())) for who in np.unique(outcomes.speakers)]
     return sorted(shares, key=lambda item: -item[1])
 
 

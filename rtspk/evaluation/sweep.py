@@ -52,9 +52,7 @@ class Point:
 
     @property
     def accuracy(self) -> metrics.Figure:
-        return metrics.Figure(
-            self.right.mean(), *metrics.wilson(self.right.sum(), len(self.right)), len(self.right)
-        )
+        return metrics.Figure(self.right.mean(), *metrics.wilson(self.right.sum(), len(self.right)), len(self.right))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -90,17 +88,11 @@ def extract(
 
     def read(name: str) -> tuple[list[Array], list[Array]]:
         hops = [hop for heard in speech_of(name, enrolment[name], front_end) for hop in heard]
-        clips = (
-            clip for audio in tests.get(name, []) for _, clip in clips_of(audio, front_end.rate, [length_s])
-        )
+        clips = (clip for audio in tests.get(name, []) for _, clip in clips_of(audio, front_end.rate, [length_s]))
         frames = [Features(front_end).push(list(gated([clip], front_end)), last=True) for clip in clips]
         return likelihood.stretch_frames(hops, front_end), frames
 
-    found = [
-        pair
-        for pair in each(read, [(name,) for name in enrolment], "Extracting features", progress)
-        if pair[0]
-    ]
+    found = [pair for pair in each(read, [(name,) for name in enrolment], "Extracting features", progress) if pair[0]]
     clips = [(n, frames) for n, (_, own) in enumerate(found) for frames in own if len(frames)]
     if len(found) < 2 or not clips:
         raise AudioError("a sweep needs two or more speakers, and test audio in folders of the same names")
@@ -115,17 +107,12 @@ def _measure(material: Material, recipe: Recipe) -> Point:
     front_end = material.front_end
     band, projected = likelihood.fit_band(recipe, front_end, material.speakers)
     scorer = scorer_for(band.backend, [voices.fit_like(band.backend, own, recipe.seed) for own in projected])
-    clips = [
-        likelihood.normalised([frames], front_end, band.backend.arrays["prior"])
-        for _, frames in material.clips
-    ]
+    clips = [likelihood.normalised([frames], front_end, band.backend.arrays["prior"]) for _, frames in material.clips]
     scorer.accumulate(clips[0], None)
     began = time.thread_time()
     readings = [scorer.read(scorer.accumulate(frames, None)[0], len(frames)) for frames in clips]
     cpu_ms = 1000 * (time.thread_time() - began)
-    right = [
-        reading.scores.argmax() == who for reading, (who, _) in zip(readings, material.clips, strict=True)
-    ]
+    right = [reading.scores.argmax() == who for reading, (who, _) in zip(readings, material.clips, strict=True)]
     return Point(recipe, np.array(right), cpu_ms / (sum(map(len, clips)) * front_end.step_ms / 1000))
 
 
@@ -149,9 +136,7 @@ def plot(points: Sequence[Point]) -> Figure:
     accuracy, cpu = figure.subplots(1, 2)
     for label, curve in curves(points).items():
         ds, enough = [point.recipe.dimensions for point in curve], smallest_d(curve)
-        (line,) = accuracy.plot(
-            ds, [100 * p.right.mean() for p in curve], ".-", label=f"{label}: d = {enough}"
-        )
+        (line,) = accuracy.plot(ds, [100 * p.right.mean() for p in curve], ".-", label=f"{label}: d = {enough}")
         accuracy.axvline(enough, color=line.get_color(), linestyle=":")
         cpu.plot(ds, [point.cpu_ms_per_s for point in curve], ".-")
     accuracy.set(xlabel="Dimensions, d", ylabel="Top-1 accuracy, %")

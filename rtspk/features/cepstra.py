@@ -72,9 +72,7 @@ def _window(settings: FrontEnd) -> Array:
 
 def _filters(settings: FrontEnd, size: int) -> Array:
     """(bins, filters): triangles of unit height on the mel scale."""
-    edges = np.linspace(
-        np.log1p(settings.low_hz / 700), np.log1p(settings.high_hz / 700), settings.filters + 2
-    )
+    edges = np.linspace(np.log1p(settings.low_hz / 700), np.log1p(settings.high_hz / 700), settings.filters + 2)
     bins = np.log1p(np.fft.rfftfreq(size, 1 / settings.rate) / 700)[:, None]
     filters: Array = np.maximum(0, 1 - np.abs(bins - edges[1:-1]) / (edges[1] - edges[0]))
     if settings.htk_bins:

@@ -32,9 +32,7 @@ class Calibration:
     speech_s: tuple[float, ...] = ()
     slopes: tuple[float, ...] = ()
     offsets: tuple[float, ...] = ()
-    discounts: tuple[
-        tuple[float, ...], ...
-    ] = ()  # raw score, for each unit of shared ripple, masking and colour
+    discounts: tuple[tuple[float, ...], ...] = ()  # raw score, for each unit of shared ripple, masking and colour
     thresholds: tuple[tuple[float, ...], ...] = ()  # raw scores, one for each of RATES
     looks: float = 1.0  # how many more strangers pass when a turn is judged again and again
 

@@ -136,9 +136,7 @@ def _value(entry: Field[Any], value: Any, key: str, folder: Path) -> Any:
             raise refuse(f"a section, [{key}]")
         return _section(kind, value, f"{key}.", folder)
     if get_origin(kind) is list:
-        if not (
-            isinstance(value, list) and value and all(isinstance(w, str) and "\0" not in w for w in value)
-        ):
+        if not (isinstance(value, list) and value and all(isinstance(w, str) and "\0" not in w for w in value)):
             raise refuse('a list of words, such as ["/usr/local/bin/greet", "--loud"]')
         return value
     if type(value) not in {Path: (str,), float: (int, float)}.get(kind, (kind,)) or value == "":
@@ -168,6 +166,4 @@ def _check(config: Config) -> None:
     if len(set(pins)) < len(pins):
         raise SettingsError("'door.relay_pin', 'door.prompt_pin' and 'door.button_pin' must differ")
     if door.baud not in (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200):
-        raise SettingsError(
-            f"'door.baud' must be a usual rate from 1200 to 115200, such as 9600, not {door.baud}"
-        )
+        raise SettingsError(f"'door.baud' must be a usual rate from 1200 to 115200, such as 9600, not {door.baud}")

@@ -42,15 +42,11 @@ def examine(path: Path, device: str | None, seconds: float) -> Iterator[Finding]
         yield _permissions(path)
     except RtspkError as error:
         model = Model.bundled()
-        yield Finding(
-            "model", str(error), "restore or remove the file" if os.path.exists(path) else "enrol someone"
-        )
+        yield Finding("model", str(error), "restore or remove the file" if os.path.exists(path) else "enrol someone")
     yield _speed(model)
     try:
         for found in devices():
-            yield Finding(
-                "input", f"'{found.name}', {found.rate} Hz" + (" (default)" if found.default else "")
-            )
+            yield Finding("input", f"'{found.name}', {found.rate} Hz" + (" (default)" if found.default else ""))
         with live_audio(path, device) as (name, blocks):
             yield Finding("microphone", f"{name}: say a sentence now, for {seconds:g} s")
             heard: list[Array] = []
@@ -77,15 +73,11 @@ def sound_findings(samples: Array) -> Iterator[Finding]:
     yield Finding("level", f"{level_db:.0f} dBFS", remedy if level_db < QUIET_DB else None)
     remedy = "speak during the test, come closer, or move the microphone away from fans and loudspeakers"
     snr_db = level_db - noise_db
-    yield Finding(
-        "noise", f"{noise_db:.0f} dBFS, {snr_db:.0f} dB below", remedy if snr_db < MIN_SNR_DB else None
-    )
+    yield Finding("noise", f"{noise_db:.0f} dBFS, {snr_db:.0f} dB below", remedy if snr_db < MIN_SNR_DB else None)
     meter = ClipMeter()
     meter.push(samples)
     remedy = "lower the capture gain in `alsamixer`"
-    yield Finding(
-        "clipping", f"{meter.share:.2%} of samples", remedy if meter.share > MAX_CLIPPED / 10 else None
-    )
+    yield Finding("clipping", f"{meter.share:.2%} of samples", remedy if meter.share > MAX_CLIPPED / 10 else None)
     if (hops := list(gated([samples], FrontEnd()))) and snr_db >= MIN_SNR_DB:
         narrow = bandwidth_of(hops, RATE) == "narrow"
         remedy = "a full-band microphone (not a Bluetooth headset) makes half the errors"
@@ -97,9 +89,7 @@ def _permissions(path: Path) -> Finding:
     if mode & 0o007:
         return Finding("permissions", f"anyone here can open the model ({mode:o})", f"chmod o= {path}")
     if not os.access(path.resolve().parent, os.W_OK):
-        return Finding(
-            "permissions", "you cannot enrol or forget", "sudo adduser $USER rtspk, then log in again"
-        )
+        return Finding("permissions", "you cannot enrol or forget", "sudo adduser $USER rtspk, then log in again")
     return Finding("permissions", f"the model is private ({mode:o}), and you can change it")
 
 

@@ -106,9 +106,7 @@ class Mqtt:
             for (component, key), own in entities.items()
         }
 
-    def _connected(
-        self, client: Client, data: object, flags: object, reason: Any, properties: object
-    ) -> None:
+    def _connected(self, client: Client, data: object, flags: object, reason: Any, properties: object) -> None:
         self._refused = reason.is_failure
         if self._refused:
             self._report(f"refused the connection: {reason}")
@@ -122,9 +120,7 @@ class Mqtt:
             client.publish(topic, self._retained[topic], retain=True)
 
     def _failed(self, client: Client, data: object) -> None:
-        self._report(
-            "cannot be reached" + (", or its certificate is not trusted" if self._config.tls else "")
-        )
+        self._report("cannot be reached" + (", or its certificate is not trusted" if self._config.tls else ""))
 
     def _lost(self, *_: object) -> None:
         if not self._refused:

@@ -72,18 +72,12 @@ def command_outlet(words: Sequence[str], status: Status) -> Outlet[Message]:
     """Runs the command for each event, one at a time, without a shell. Values travel in the environment."""
 
     def run(message: Message) -> None:
-        values = {
-            f"RTSPK_{key.upper()}": "" if value is None else str(value) for key, value in message.items()
-        }
+        values = {f"RTSPK_{key.upper()}": "" if value is None else str(value) for key, value in message.items()}
         environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"} | values
         try:
-            subprocess.run(
-                words, env=environment, stdin=subprocess.DEVNULL, stdout=2, timeout=COMMAND_S, check=True
-            )
+            subprocess.run(words, env=environment, stdin=subprocess.DEVNULL, stdout=2, timeout=COMMAND_S, check=True)
             status.set("command", "working")
         except (OSError, subprocess.SubprocessError) as error:
             status.set("command", str(error), well=False)
 
-    return Outlet(
-        run, lambda: status.set("command queue", "the command is too slow; events were dropped", well=False)
-    )
+    return Outlet(run, lambda: status.set("command queue", "the command is too slow; events were dropped", well=False))

@@ -15,9 +15,7 @@ def notify(message: str) -> None:
     """sd_notify(3). Does nothing outside systemd, and never waits."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
-            channel.sendto(
-                message.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address
-            )
+            channel.sendto(message.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
 
 
 class Status:

@@ -43,9 +43,7 @@ def connect(model: Path) -> socket.socket | None:
         channel.close()
         if isinstance(error, ConnectionRefusedError):  # left by a service that was killed
             return None
-        raise MicrophoneError(
-            f"{socket_path(model)}: {error.strerror}; is this user in the service's group?"
-        ) from None
+        raise MicrophoneError(f"{socket_path(model)}: {error.strerror}; is this user in the service's group?") from None
     return channel
 
 

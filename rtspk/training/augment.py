@@ -49,9 +49,7 @@ def speech_pieces(
     return pieces
 
 
-def sound_pieces(
-    batch: int, count: int, front_ends: Mapping[str, FrontEnd], scene: Scene, seed: int
-) -> Pieces:
+def sound_pieces(batch: int, count: int, front_ends: Mapping[str, FrontEnd], scene: Scene, seed: int) -> Pieces:
     """Recorded noises at other speeds, and synthetic bursts and tones, that get past the gate."""
     rng, size = np.random.default_rng([seed, batch, 1]), PIECE_S * scene.rate
     pieces: Pieces = {name: [] for name in front_ends}
@@ -69,9 +67,7 @@ def sound_pieces(
     return pieces
 
 
-def _frames(
-    samples: Array, condition: Condition, front_ends: Mapping[str, FrontEnd]
-) -> Iterator[tuple[str, Array]]:
+def _frames(samples: Array, condition: Condition, front_ends: Mapping[str, FrontEnd]) -> Iterator[tuple[str, Array]]:
     hops = list(gated([samples], next(iter(front_ends.values()))))
     if speech_in(hops) >= MIN_SPEECH_S:
         for name, front_end in front_ends.items():

@@ -45,9 +45,7 @@ class Trials:
     def at(self, amount_s: float) -> tuple[Array, Array]:
         """The (n, 4) targets and impostors that have this much speech."""
         own, others = (
-            np.concatenate(
-                [np.empty((0, 1 + MEASURES)), *(rows[:, self.amounts_s.index(amount_s)] for rows in kind)]
-            )
+            np.concatenate([np.empty((0, 1 + MEASURES)), *(rows[:, self.amounts_s.index(amount_s)] for rows in kind)])
             for kind in (self.targets, self.impostors)
         )
         return own[np.isfinite(own[:, 0])], others[np.isfinite(others[:, 0])]
@@ -106,9 +104,7 @@ def fit_thresholds(impostors: Array, strangers: int) -> tuple[float, ...]:
     trusted = max(2, sum(rate * len(impostors) >= TRUSTED_COUNT for rate in RATES))
     median = np.median(impostors)
     rises = np.quantile(impostors, 1 - np.array(RATES[:trusted])) - median
-    steepness = max(
-        rises[-1] / deviates[trusted - 1], (rises[-1] - rises[0]) / (deviates[trusted - 1] - deviates[0])
-    )
+    steepness = max(rises[-1] / deviates[trusted - 1], (rises[-1] - rises[0]) / (deviates[trusted - 1] - deviates[0]))
     rises = np.concatenate([rises, rises[-1] + steepness * (deviates[trusted:] - deviates[trusted - 1])])
     return tuple((median + rises * (1 + 1 / strangers)).round(5).tolist())
 
@@ -168,11 +164,7 @@ def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> di
             for bandwidth, scores in raw_scores(judge, hops):
                 trials[bandwidth].add(scores, own, others)
                 strangers[bandwidth].update([name] if others else [])
-    old = (
-        model.network.calibrations
-        if model.network
-        else {n: band.calibration for n, band in model.bands.items()}
-    )
+    old = model.network.calibrations if model.network else {n: band.calibration for n, band in model.bands.items()}
     fitted = {
         name: fit_calibration(trials[name], len(strangers[name]), old.get(name))
         for name in trials

@@ -54,9 +54,7 @@ def find_corpus(*roots: Path) -> Corpus:
 
 
 def scene_from(noise: Path | None, rooms: Path | None, rate: int) -> Scene:
-    noises, responses = (
-        list(recordings(audio_files(folder), rate)) if folder else [] for folder in (noise, rooms)
-    )
+    noises, responses = (list(recordings(audio_files(folder), rate)) if folder else [] for folder in (noise, rooms))
     return Scene(rate, noises, responses)
 
 

@@ -28,9 +28,7 @@ def export(model: Model, bandwidth: Bandwidth | None = None) -> bytes:
     if model.network:
         raise ModelError("this model's names come from a speaker network, which is an ONNX file already")
     name: str = bandwidth or next(iter(model.bands))
-    speakers = {
-        who: speaker.voices[name] for who, speaker in model.speakers.items() if name in speaker.voices
-    }
+    speakers = {who: speaker.voices[name] for who, speaker in model.speakers.items() if name in speaker.voices}
     if not speakers:
         raise ModelError(f"nobody in this model has a {name}-band voice")
     band = model.bands[name]
@@ -42,9 +40,7 @@ def export(model: Model, bandwidth: Bandwidth | None = None) -> bytes:
     else:
         ending = _LIKELIHOOD_RATIO
         constants |= {"one_and_the_rest": [1, len(speakers)], "worst_fit": backend.arrays["worst_fit"]}
-    text = (
-        f"rtspk (float[N, {band.front_end.width}] features) => (float[{len(speakers)}] scores) {{{ending}}}"
-    )
+    text = f"rtspk (float[N, {band.front_end.width}] features) => (float[{len(speakers)}] scores) {{{ending}}}"
     exported = onnx.load_from_string(build(text, constants, graphs).onnx)
     metadata = {
         "speakers": list(speakers),

@@ -26,9 +26,7 @@ def build(text: str, constants: Mapping[str, Any], before: Sequence[onnx.GraphPr
     tensors = {tensor.name: tensor for part in before for tensor in part.initializer}
     for name, value in constants.items():
         array = np.asarray(value)
-        tensors[name] = numpy_helper.from_array(
-            array.astype(np.float32) if array.dtype == float else array, name
-        )
+        tensors[name] = numpy_helper.from_array(array.astype(np.float32) if array.dtype == float else array, name)
     nodes = [node for part in (*before, graph) for node in part.node]
     whole = helper.make_graph(nodes, graph.name, graph.input, graph.output, list(tensors.values()))
     model = helper.make_model(

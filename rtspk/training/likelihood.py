@@ -59,9 +59,7 @@ def fit_band(recipe: Recipe, front_end: FrontEnd, material: Sequence[Stretches])
         graph = graphs.vqhmm_graph(projection, recipe.states, centroids)
         shape = (recipe.states, recipe.states + centroids * recipe.dimensions)
     arrays = {"prior": prior, "background": np.zeros(shape), "worst_fit": np.array([-np.inf])}
-    backend = Backend(
-        recipe.backend, {"frames": graph, "projection": graphs.projection_graph(projection)}, arrays
-    )
+    backend = Backend(recipe.backend, {"frames": graph, "projection": graphs.projection_graph(projection)}, arrays)
     projected = [voices.project(backend, own) for own in frames]
     arrays["scale"] = _pooled(projected).std(axis=0) + np.float32(1e-6)
     arrays["background"] = voices.fit_like(backend, _pooled(projected), recipe.seed)
@@ -77,17 +75,10 @@ def train_band(
     """From each speaker's frames to fit and hops held out. The voices take in the held-out speech last."""
     band, projected = fit_band(recipe, front_end, [frames for frames, _ in material])
     backend, held = band.backend, [hops for _, hops in material]
-    first = each(
-        voices.fit_like, [(backend, own, recipe.seed) for own in projected], "Fitting speakers", progress
-    )
+    first = each(voices.fit_like, [(backend, own, recipe.seed) for own in projected], "Fitting speakers", progress)
     rest = [[band.frames(stretch) for stretch in stretches(hops, MAX_SPEECH_S)] for hops in held]
     scorer = scorer_for(backend, [])
-    fits = [
-        scorer.accumulate(frames, None)[0][0] / len(frames)
-        for own in rest
-        for frames in own
-        if len(frames) > 50
-    ]
+    fits = [scorer.accumulate(frames, None)[0][0] / len(frames) for own in rest for frames in own if len(frames) > 50]
     if fits:
         backend.arrays["worst_fit"] = np.array([min(fits) - 0.25 * (np.median(fits) - min(fits))])
     calibration = _calibration(band, first, projected, held, recipe.seed, progress)
@@ -103,9 +94,7 @@ def _pooled(projected: Sequence[Array]) -> Array:
     """About as many frames from each speaker, in runs, so that transitions can be counted."""
     runs = max(1, BACKGROUND_FRAMES // len(projected) // 25)
     starts = [np.unique(np.linspace(0, max(len(own) - 25, 0), runs).astype(int)) for own in projected]
-    return np.concatenate(
-        [own[s : s + 25] for own, some in zip(projected, starts, strict=True) for s in some]
-    )
+    return np.concatenate([own[s : s + 25] for own, some in zip(projected, starts, strict=True) for s in some])
 
 
 def _calibration(
@@ -134,9 +123,7 @@ def _calibration(
 
     folds = len(fitted) if len(fitted) <= 3 * FOLDS else FOLDS
     trials = Trials.of(Judge({"narrow": band}, None, {}))
-    for targets, impostors in each(
-        fold, [(everyone[n::folds],) for n in range(folds)], "Calibrating", progress
-    ):
+    for targets, impostors in each(fold, [(everyone[n::folds],) for n in range(folds)], "Calibrating", progress):
         trials.targets += targets
         trials.impostors += impostors
     strangers = sum(map(bool, held))

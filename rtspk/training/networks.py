@@ -71,9 +71,7 @@ def with_network(source: str, progress: Progress = silently) -> Model:
     if source in URLS:
         data = download(URLS[source], progress)
     elif not Path(source).is_file() or Path(source).stat().st_size > MAX_BYTES:
-        raise ModelError(
-            f"{source}: give an ONNX file of up to {MAX_BYTES >> 20} MiB, or one of: {', '.join(URLS)}"
-        )
+        raise ModelError(f"{source}: give an ONNX file of up to {MAX_BYTES >> 20} MiB, or one of: {', '.join(URLS)}")
     else:
         data = Path(source).read_bytes()
     network = Network(Graph(data))
@@ -87,23 +85,15 @@ def with_network(source: str, progress: Progress = silently) -> Model:
         for own, theirs in zip(prints, known["fingerprints"], strict=True)
     )
     if whole and not part:
-        raise ModelError(
-            f"{source}: this onnxruntime pools the network's last window wrongly; upgrade onnxruntime"
-        )
+        raise ModelError(f"{source}: this onnxruntime pools the network's last window wrongly; upgrade onnxruntime")
     if whole:
-        network = replace(
-            network, calibrations={name: Calibration(**c) for name, c in known["calibrations"].items()}
-        )
+        network = replace(network, calibrations={name: Calibration(**c) for name, c in known["calibrations"].items()})
     else:
-        log.warning(
-            "rtspk has no thresholds for this network: it names nobody until you run `rtspk calibrate`"
-        )
+        log.warning("rtspk has no thresholds for this network: it names nobody until you run `rtspk calibrate`")
     return around(network)
 
 
 def around(network: Network) -> Model:
     bundled = Model.bundled()
-    bands = {
-        n: replace(b, front_end=replace(b.front_end, hangover=HANGOVER)) for n, b in bundled.bands.items()
-    }
+    bands = {n: replace(b, front_end=replace(b.front_end, hangover=HANGOVER)) for n, b in bundled.bands.items()}
     return Model(bundled.recipe, bands, network=network)

@@ -19,9 +19,7 @@ def each(
     long: bool = False,
 ) -> list[T]:
     """`work(*job)` for each job, in order. Only `long` work repays the start of processes."""
-    pool = Parallel(
-        n_jobs=-1, prefer="processes" if long else "threads", return_as="generator", max_nbytes=None
-    )
+    pool = Parallel(n_jobs=-1, prefer="processes" if long else "threads", return_as="generator", max_nbytes=None)
     with threadpool_limits(1):
         results: Iterable[T] = pool(delayed(work)(*job) for job in jobs)
         return list(progress(results, label, len(jobs)))

@@ -30,9 +30,7 @@ def fit_estimator(recipe: Recipe, frames: Array, labels: Array) -> Any:
         return _ordered(recipe, frames)
     if recipe.projection == "lda":
         if d >= (speakers := len(np.unique(labels))):
-            raise SettingsError(
-                f"LDA finds at most {speakers - 1} dimensions in {speakers} speakers, not {d}"
-            )
+            raise SettingsError(f"LDA finds at most {speakers - 1} dimensions in {speakers} speakers, not {d}")
         return LinearDiscriminantAnalysis(n_components=d).fit(frames, labels)
     if recipe.projection == "ica":
         ica = FastICA(d, fun=recipe.contrast, whiten_solver="eigh", tol=1e-3, random_state=recipe.seed)

@@ -44,9 +44,7 @@ class Recipe:
         front_end = replace(self.front_end, **{key: changes.pop(key) for key in changes.keys() - own})
         recipe = replace(self, front_end=front_end, **changes)
         if recipe.backend == "vqhmm" and recipe.components % recipe.states:
-            raise SettingsError(
-                f"{recipe.components} centroids cannot be shared among {recipe.states} states"
-            )
+            raise SettingsError(f"{recipe.components} centroids cannot be shared among {recipe.states} states")
         return recipe
 
     def front_end_for(self, bandwidth: Bandwidth) -> FrontEnd:

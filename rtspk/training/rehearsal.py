@@ -33,10 +33,7 @@ def calibrations(
     """Strangers are each other's neighbours in the corpus, who as a rule share a language and a set-up."""
     names = list(corpus)
     groups = np.array_split(np.arange(len(names)), max(1, round(len(names) / GROUP)))
-    jobs = [
-        (judge, {names[n]: corpus[names[n]] for n in group}, scene, every_s, int(group[0]))
-        for group in groups
-    ]
+    jobs = [(judge, {names[n]: corpus[names[n]] for n in group}, scene, every_s, int(group[0])) for group in groups]
     results = _no_results(judge)
     for part in each(_group_trials, jobs, "Calibrating", progress, len(jobs) > 1):
         for key, trials in part.items():
@@ -49,9 +46,7 @@ def calibrations(
         discounts: list[tuple[float, ...]] = []
         for amount, none in zip(calibration.speech_s, calibration.discounts, strict=True):
             at_home = together.at(amount)[1]
-            discounts.append(
-                fit_discounts(apart.at(amount)[1], at_home) if len(at_home) else [none, *discounts][-1]
-            )
+            discounts.append(fit_discounts(apart.at(amount)[1], at_home) if len(at_home) else [none, *discounts][-1])
         fitted[band] = replace(calibration, discounts=tuple(discounts))
     return fitted
 
@@ -89,9 +84,7 @@ def _home(scene: Scene, rng: Generator) -> Channel:
     """One microphone, one steady noise and, as a rule, one room heard from one spot."""
     room = scene.room(rng) if rng.random() < 0.7 else np.ones(1, np.float32)
     room = colour(np.pad(room, 128), rng, rng.uniform(0, 6))
-    noise = Scene(scene.rate).noise(2 * ENROL_S * scene.rate, rng) * np.float32(
-        10 ** (-rng.uniform(12, 45) / 20)
-    )
+    noise = Scene(scene.rate).noise(2 * ENROL_S * scene.rate, rng) * np.float32(10 ** (-rng.uniform(12, 45) / 20))
 
     def channel(samples: Array) -> Array:
         samples = reverberate(samples, room)

@@ -40,11 +40,7 @@ def train(
     if recipe.backend != "ubm":
         model = _train_likelihood(corpus, recipe, bandwidth, progress)
         return model.emptied() if background_only else model
-    if (
-        recipe == RECIPES[DEFAULT]
-        and len(corpus) < OWN_BACKGROUND
-        and not (background_only or noise or rooms)
-    ):
+    if recipe == RECIPES[DEFAULT] and len(corpus) < OWN_BACKGROUND and not (background_only or noise or rooms):
         log.warning(
             "%d speakers are too few to improve on the bundled background, so they are enrolled into that "
             "(--background-only fits one all the same)",
@@ -108,9 +104,7 @@ def _train_likelihood(corpus: Corpus, recipe: Recipe, bandwidth: Bandwidth, prog
     found = {name: result for name, result in zip(corpus, results, strict=True) if result}
     if not found:
         raise AudioError("no speaker in the corpus has enough speech")
-    band, voices = likelihood.train_band(
-        recipe, front_end, [result[1:] for result in found.values()], progress
-    )
+    band, voices = likelihood.train_band(recipe, front_end, [result[1:] for result in found.values()], progress)
     for (speaker, _, _), voice in zip(found.values(), voices, strict=True):
         speaker.voices[bandwidth] = voice
     return Model(recipe.name, {bandwidth: band}, {name: result[0] for name, result in found.items()})

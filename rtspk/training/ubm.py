@@ -44,9 +44,7 @@ def fit_backend(recipe: Recipe, front_end: FrontEnd, pieces: Sequence[Piece]) ->
         return Cms(prior, front_end.prior_frames).push(frames) if front_end.cms else frames
 
     labels = np.concatenate([[piece.speaker] * len(piece.frames) for piece in sample])
-    frames_graph, supervectors = _fit_background(
-        recipe, np.concatenate([normalised(p.frames) for p in sample]), labels
-    )
+    frames_graph, supervectors = _fit_background(recipe, np.concatenate([normalised(p.frames) for p in sample]), labels)
 
     def run(graph: Graph, outputs: Sequence[str], frames: Sequence[Array]) -> list[Array]:
         statistics = (frames_graph(["statistics"], {"features": normalised(f)})[0] for f in frames)
@@ -56,9 +54,7 @@ def fit_backend(recipe: Recipe, front_end: FrontEnd, pieces: Sequence[Piece]) ->
     speakers, recordings, conditions = np.array([piece[:3] for piece in speech]).T
     blocks = run(supervectors, ubm_graphs.BLOCKS, [piece.frames for piece in speech])
     centres = [block.mean(axis=0) for block in blocks]
-    nuisances = [
-        _nuisance(b, speakers, recordings, rank) for b, rank in zip(blocks, NUISANCE_RANKS, strict=True)
-    ]
+    nuisances = [_nuisance(b, speakers, recordings, rank) for b, rank in zip(blocks, NUISANCE_RANKS, strict=True)]
     voiceprint = ubm_graphs.voiceprint_graph(supervectors, centres, nuisances)
     del blocks
 
@@ -78,9 +74,7 @@ def fit_backend(recipe: Recipe, front_end: FrontEnd, pieces: Sequence[Piece]) ->
     long = [piece for piece in talk if len(piece.frames) >= 2 * window]
     cuts = [[p.frames[:window] for p in long], [p.frames[-window:] for p in long]]
     same_voice = (
-        _fit_same_voice(*(run(voiceprint, ["voiceprint"], cut)[0] for cut in cuts))
-        if len(long) > 9
-        else (0, 0)
+        _fit_same_voice(*(run(voiceprint, ["voiceprint"], cut)[0] for cut in cuts)) if len(long) > 9 else (0, 0)
     )
 
     scores = ubm_graphs.scores_graph(voiceprint, cohort, weights, offset)

@@ -40,9 +40,7 @@ def frames_graph(projection: onnx.GraphProto, mixture: Array, adapted: int) -> G
         statistics = Concat<axis=0>(first_flat, scatter_flat)
     }"""
     sizes = {"origin": [0], "columns": [1], "aligned": [mixture.shape[1] // 2], "adapted": [adapted]}
-    return build(
-        text, {**product, **sizes, "one_more_column": [0, 0, 0, 1], "one": 1.0, "flat": [-1]}, [projection]
-    )
+    return build(text, {**product, **sizes, "one_more_column": [0, 0, 0, 1], "one": 1.0, "flat": [-1]}, [projection])
 
 
 def supervector_graph(weights: Array, means: Array, spreads: Array, d: int) -> Graph:
@@ -155,9 +153,7 @@ def cohort_graph(basis: Array, cohort: Array, top: int) -> Graph:
         cohort_spread = Add(own_spread, least_spread)
     }}"""
     sizes = {"top": [top], "per_member": top**-0.5, "least_spread": 0.02}
-    return build(
-        text, {**packed, **sizes, "basis_steps": steps, "cohort_halves": cohort.T.astype(np.float16)}
-    )
+    return build(text, {**packed, **sizes, "basis_steps": steps, "cohort_halves": cohort.T.astype(np.float16)})
 
 
 def scores_graph(voiceprint: Graph, cohort: Graph, speech_weights: Array, speech_offset: float) -> Graph:

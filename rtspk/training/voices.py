@@ -46,9 +46,7 @@ def fit_gmm(
     ).fit(scaled)
     voice = np.ones((components, 1 + 2 * len(scale)), np.float32)
     voice[:, 0] = 0
-    voice[:count] = np.column_stack(
-        [mixture.weights_, mixture.means_ * scale, mixture.covariances_ * scale**2]
-    )
+    voice[:count] = np.column_stack([mixture.weights_, mixture.means_ * scale, mixture.covariances_ * scale**2])
     return voice
 
 
@@ -99,9 +97,7 @@ def refit(backend: Backend, frames: Array, old: Array | None, old_share: float) 
     frames = project(backend, frames)
     if old is not None:
         count = round(len(frames) * old_share / (1 - old_share))
-        frames = np.concatenate(
-            [_drawn(backend, old, count, np.random.default_rng(0)), frames], dtype=np.float32
-        )
+        frames = np.concatenate([_drawn(backend, old, count, np.random.default_rng(0)), frames], dtype=np.float32)
     return fit_like(backend, frames)
 
 

@@ -39,9 +39,7 @@ def test_a_file_as_people_bring_it_gives_the_same_speaker(models, clean, name):
     assert results["gmm-ubm"].speaker == results["pca-gmm"].speaker == "ana"
 
 
-@pytest.mark.parametrize(
-    ("name", "rate"), [("call.amr-nb", 8000), ("call.wav", 8000), ("upsampled.wav", 48000)]
-)
+@pytest.mark.parametrize(("name", "rate"), [("call.amr-nb", 8000), ("call.wav", 8000), ("upsampled.wav", 48000)])
 def test_narrow_band_audio_is_judged_only_by_a_model_that_can(models, clean, name, rate):
     subprocess.run(
         [program("sox"), clean, path := clean.with_name(name), "rate", "8000", "rate", str(rate)], check=True
@@ -88,9 +86,7 @@ def test_a_playlist_opens_neither_a_file_nor_a_url(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/a.wav"
         (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile secret.wav\n")
-        (tmp_path / "list.m3u8").write_text(
-            f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n"
-        )
+        (tmp_path / "list.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n")
         for source in (tmp_path / "list.wav", tmp_path / "list.m3u8", url):
             with pytest.raises(AudioError):
                 read(source)

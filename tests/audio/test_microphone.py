@@ -50,9 +50,7 @@ def test_an_overflow_is_reported_and_ends_the_turn(microphone, home_file):
 
 
 def test_a_wrong_name_is_refused_with_the_right_ones(microphone, home_file):
-    assert "choose from 'default'" in refusal(
-        "listen", "--input", "Yeti", "--model", home_file, env=microphone.env
-    )
+    assert "choose from 'default'" in refusal("listen", "--input", "Yeti", "--model", home_file, env=microphone.env)
 
 
 def test_a_lost_microphone_ends_listen_with_one_line(microphone, home_file):

@@ -11,15 +11,15 @@ TRAIN_AND_DEVICE = ("scipy", "sklearn", "onnx", "skl2onnx", "matplotlib", "jobli
 
 
 def without(modules, *words, prelude=""):
-    program = f"import sys; sys.modules.update(dict.fromkeys({modules!r})); {prelude}import rtspk.__main__ as m; m.main()"
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({modules!r})); {prelude}import rtspk.__main__ as m; m.main()"
+    )
     return subprocess.run([sys.executable, "-c", program, *map(str, words)], capture_output=True, text=True)
 
 
 def test_help_and_the_manual_cover_every_command():
     listed, manual = rtspk().stdout, (ROOT / "docs/commands.md").read_text()
-    assert [
-        c.__name__ for c in COMMANDS if f"  {c.__name__} " not in listed or f"`{c.__name__}" not in manual
-    ] == []
+    assert [c.__name__ for c in COMMANDS if f"  {c.__name__} " not in listed or f"`{c.__name__}" not in manual] == []
 
 
 @pytest.mark.parametrize(

@@ -31,9 +31,7 @@ def test_enrolment_from_a_microphone_shows_text_to_read(microphone, tmp_path):
 
 
 def test_a_recording_counts_speech_and_not_time():
-    heard = Recording(
-        talk(*(speech("ana", 2, start) for start in range(0, 20, 2))).reshape(-1, 1600), speech_s=6
-    )
+    heard = Recording(talk(*(speech("ana", 2, start) for start in range(0, 20, 2))).reshape(-1, 1600), speech_s=6)
     assert len(list(heard)) == 6
     assert len(heard.samples) > 14 * RATE
 

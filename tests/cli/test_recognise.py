@@ -23,9 +23,7 @@ def test_identify_gives_every_file_its_line_and_fails_at_the_end(home_file, tmp_
 
 
 def test_a_path_cannot_drive_the_terminal(home_file, tmp_path):
-    done = rtspk(
-        "identify", wav(tmp_path / "a\x1b[2J\n.wav", hush(1)), "b\x07.wav", "--model", home_file, code=2
-    )
+    done = rtspk("identify", wav(tmp_path / "a\x1b[2J\n.wav", hush(1)), "b\x07.wav", "--model", home_file, code=2)
     assert "a\\x1b[2J\\n.wav: unknown" in done.stdout
     assert "b\\x07.wav" in done.stderr
 
@@ -42,14 +40,10 @@ def test_a_file_and_stdin_give_the_same_events(home_file, tmp_path):
     ffmpeg("-f", "s16le", "-ar", 16000, "-i", "-", path := tmp_path / "talk.wav", stdin=raw)
     piped = rtspk("listen", "--input", "-", "--model", home_file, "--json", stdin=raw).stdout
     assert piped == rtspk("listen", "--input", path, "--model", home_file, "--json").stdout
-    assert [list(event) for event in json_lines(piped)] == [
-        ["event", "speaker", "score", "start", "time"]
-    ] * 4
+    assert [list(event) for event in json_lines(piped)] == [["event", "speaker", "score", "start", "time"]] * 4
 
 
-@pytest.mark.parametrize(
-    ("name", "rate", "channels"), [("mulaw", 8000, 1), ("alaw", 8000, 1), ("f32le", 44100, 2)]
-)
+@pytest.mark.parametrize(("name", "rate", "channels"), [("mulaw", 8000, 1), ("alaw", 8000, 1), ("f32le", 44100, 2)])
 def test_raw_formats_are_heard(home_file, name, rate, channels):
     layout = ("-ar", rate, "-ac", channels, "-f", name, "-")
     raw = ffmpeg("-f", "s16le", "-ar", 16000, "-i", "-", *layout, stdin=s16(speech("ana")))
@@ -59,9 +53,7 @@ def test_raw_formats_are_heard(home_file, name, rate, channels):
 
 def test_an_event_is_flushed_at_once_and_a_closed_pipe_is_quiet(home_file):
     line = [*RTSPK, "listen", "--input", "-", "--model", home_file, "--json"]
-    with subprocess.Popen(
-        line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as listen:
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as listen:
         listen.stdin.write(s16(speech("ana", 4)))
         listen.stdin.flush()
         assert json.loads(listen.stdout.readline())["speaker"] == "ana"

@@ -15,9 +15,7 @@ def test_bench_needs_no_data_measures_the_microphone_and_fails_over_budget(micro
     assert {stage for stage, ms in figures["stages_ms_per_s"].items() if ms <= 0} == {"network"}
     assert sum(row["blocks"] for row in figures["blocks"]["histogram"]) == figures["blocks"]["count"] == 80
     delay = figures["delay_s"]
-    assert delay["total"] == pytest.approx(
-        delay["audio_needed"] + delay["buffering"] + delay["computing"], abs=1e-3
-    )
+    assert delay["total"] == pytest.approx(delay["audio_needed"] + delay["buffering"] + delay["computing"], abs=1e-3)
     assert list(figures["by_speakers"]) == ["2", "10", "100", "1000"]
     assert figures["live"]["overflows"] == 0
     assert [title[0] for title, _ in latency_report.sections(figures)][-1] == "Microphone"

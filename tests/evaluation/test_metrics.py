@@ -27,9 +27,4 @@ def test_wilsons_interval_agrees_with_scipy(count):
 
 def test_errors_that_are_all_one_speakers_widen_the_interval():
     errors = np.arange(1000) < 100
-    assert (
-        share_of(errors, np.arange(1000) // 100).high
-        > 0.25
-        > 0.15
-        > share_of(errors, np.arange(1000) % 10).high
-    )
+    assert share_of(errors, np.arange(1000) // 100).high > 0.25 > 0.15 > share_of(errors, np.arange(1000) % 10).high

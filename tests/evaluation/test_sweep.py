@@ -14,18 +14,11 @@ def test_the_smallest_d_is_the_first_without_a_significant_loss():
 
 
 def test_settings_that_change_nothing_are_tried_once():
-    assert (
-        len(
-            grid(RECIPES["ica-vqhmm"], projection=["pca", "ica"], contrast=["exp", "cube"], dimensions=[4, 8])
-        )
-        == 6
-    )
+    assert len(grid(RECIPES["ica-vqhmm"], projection=["pca", "ica"], contrast=["exp", "cube"], dimensions=[4, 8])) == 6
 
 
 def test_a_sweep_finds_that_one_dimension_is_too_few(corpus_folder, tmp_path):
-    found = json.loads(
-        rtspk("sweep", corpus_folder, "-d", "1,14,39", "--plot", tmp_path / "d.png", "--json").stdout
-    )
+    found = json.loads(rtspk("sweep", corpus_folder, "-d", "1,14,39", "--plot", tmp_path / "d.png", "--json").stdout)
     assert found["smallest_d"] == {"pca, gmm": 14}
     assert all(point["cpu_ms_per_s"] > 0 for point in found["points"])
     assert (tmp_path / "d.png").read_bytes().startswith(b"\x89PNG")

@@ -34,12 +34,8 @@ def test_every_value_matches_htk(suffix, settings):
 def test_randomly_cut_audio_gives_the_whole_file_result(recipe, cuts):
     settings, prior = recipe.front_end, np.ones(recipe.front_end.statics)
     hops, features = list(gated([TALK], settings)), Features(settings, prior)
-    pieces = [features.push(hops[a:b]) for a, b in pairwise([0, *sorted(cuts), None])] + [
-        features.push([], last=True)
-    ]
-    np.testing.assert_allclose(
-        np.concatenate(pieces), Features(settings, prior).push(hops, last=True), atol=1e-3
-    )
+    pieces = [features.push(hops[a:b]) for a, b in pairwise([0, *sorted(cuts), None])] + [features.push([], last=True)]
+    np.testing.assert_allclose(np.concatenate(pieces), Features(settings, prior).push(hops, last=True), atol=1e-3)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

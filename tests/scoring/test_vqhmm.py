@@ -29,9 +29,7 @@ def test_the_streamed_recursion_finds_the_best_of_all_paths(seed, states, cuts):
     voices = list(np.concatenate([transitions, books.reshape(3, states, -1)], axis=2, dtype=np.float32))
     identity = fit_estimator(RECIPES["ica-vqhmm"].but(projection="none"), frames, np.zeros(LENGTH))
     graph = vqhmm_graph(export_projection(identity, D), states, 2)
-    scorer = scorer_for(
-        Backend("vqhmm", {"frames": graph}, {"background": voices[0], "scale": np.ones(D)}), voices[1:]
-    )
+    scorer = scorer_for(Backend("vqhmm", {"frames": graph}, {"background": voices[0], "scale": np.ones(D)}), voices[1:])
     total, state = 0, None
     for piece in np.split(frames, sorted(cuts)):
         gain, state = scorer.accumulate(piece, state)

@@ -79,9 +79,7 @@ def test_enroll_and_doctor_go_through_the_service(home_file, microphone):
         threading.Thread(target=microphone.play, args=(voice, False), daemon=True).start()
         rtspk("enroll", "dee", "--model", home_file, env=absent.env)
         findings = json.loads(rtspk("doctor", "--model", home_file, "--json", env=absent.env).stdout)
-        assert {"speed", "level", "noise", "clipping", "permissions"} <= {
-            finding["check"] for finding in findings
-        }
+        assert {"speed", "level", "noise", "clipping", "permissions"} <= {finding["check"] for finding in findings}
         until(lambda: "dee" in service.names())
 
 
@@ -94,9 +92,7 @@ def test_a_muted_microphone_is_reported_and_left_open(home_file, microphone):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_events_reach_home_assistant_and_a_command_across_a_broker_restart(
-    home_file, microphone, broker, ending
-):
+def test_events_reach_home_assistant_and_a_command_across_a_broker_restart(home_file, microphone, broker, ending):
     name, out = 'a/#"$(x) é', home_file.with_name("out.txt")
     with Model.edit(home_file) as model:
         model.speakers[name] = model.speakers.pop("ana")

@@ -21,9 +21,7 @@ def test_thresholds_follow_the_tail_beyond_the_trials():
 def test_discounts_find_what_shared_acoustics_add():
     rng = np.random.default_rng(0)
     common = rng.uniform(0, [0.1, 1, 1], (20000, 3))
-    apart, together = (
-        np.column_stack([c @ [80, 10, 5] + rng.normal(size=20000), c]) for c in (0 * common, common)
-    )
+    apart, together = (np.column_stack([c @ [80, 10, 5] + rng.normal(size=20000), c]) for c in (0 * common, common))
     assert fit_discounts(apart, together) == pytest.approx([80, 10, 5], rel=0.05)
 
 
@@ -33,9 +31,7 @@ def test_calibrating_on_a_lookalike_shuts_them_out(home_file, tmp_path):
     wav(tmp_path / "new/twin/a.wav", speech("ben", 40, kind="other"))
     twin = speech("ben", 5, start=45, kind="other")
     assert Model.load(home_file).identify(twin).speaker == "ben"
-    assert (
-        "wide-band" in rtspk("calibrate", tmp_path / "new", "--model", home_file, "--tolerance", 0.002).stdout
-    )
+    assert "wide-band" in rtspk("calibrate", tmp_path / "new", "--model", home_file, "--tolerance", 0.002).stdout
     model = Model.load(home_file)
     assert (model.tolerance, model.identify(twin).speaker) == (0.002, None)
 

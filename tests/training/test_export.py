@@ -23,8 +23,6 @@ def test_an_export_gives_the_models_own_scores_with_and_without_rtspk(model, tmp
     (scores,) = onnxruntime.InferenceSession(exported).run(None, {"features": frames})
     assert scores.tolist() == pytest.approx(list(expected.values()), abs=0.02)
 
-    example = json.loads(
-        subprocess.check_output([sys.executable, ROOT / "export/run_exported.py", exported, clip])
-    )
+    example = json.loads(subprocess.check_output([sys.executable, ROOT / "export/run_exported.py", exported, clip]))
     assert max(example, key=example.get) == "ben"
     assert example["ben"] == pytest.approx(expected["ben"], rel=0.25)

@@ -7,9 +7,7 @@ from rtspk.training.recipes import CHOICES, RECIPES
 
 RNG = np.random.default_rng(0)
 LABELS = np.arange(4000) % 8
-FRAMES = (
-    RNG.laplace(size=(4000, 13)) @ RNG.normal(size=(13, 13)) + RNG.normal(5, 2, (8, 13))[LABELS]
-).astype("f")
+FRAMES = (RNG.laplace(size=(4000, 13)) @ RNG.normal(size=(13, 13)) + RNG.normal(5, 2, (8, 13))[LABELS]).astype("f")
 
 
 def fitted(**settings):
@@ -25,8 +23,6 @@ def test_an_exported_projection_agrees_with_its_estimator(projection):
 
 @pytest.mark.parametrize("contrast", CHOICES["contrast"])
 def test_ica_keeps_the_distances_of_whitened_pca(contrast):
-    ica, pca = (
-        fitted(projection=name, contrast=contrast).transform(FRAMES) for name in ("ica", "whitened-pca")
-    )
+    ica, pca = (fitted(projection=name, contrast=contrast).transform(FRAMES) for name in ("ica", "whitened-pca"))
     assert not np.allclose(np.abs(ica), np.abs(pca), atol=0.1)
     np.testing.assert_allclose(*(np.linalg.norm(np.diff(x, axis=0), axis=1) for x in (ica, pca)), rtol=1e-3)

@@ -24,9 +24,7 @@ def test_a_corpus_with_clutter_trains_the_same_file_twice(corpus_folder, tmp_pat
         done = rtspk("train", corpus_folder, "--recipe", "pca-gmm", "--model", tmp_path / name)
     assert "Fitting speakers" in done.stderr
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-    (line,) = json_lines(
-        rtspk("identify", recording("ana", "same"), "--model", tmp_path / "a", "--json").stdout
-    )
+    (line,) = json_lines(rtspk("identify", recording("ana", "same"), "--model", tmp_path / "a", "--json").stdout)
     assert line["speaker"] == "Ana María"
 
 
@@ -81,9 +79,7 @@ def test_a_small_corpus_is_enrolled_into_the_bundled_background(corpus_folder, t
 
 def test_users_can_train_a_background_of_their_own():
     corpus = {name: paths for name, paths in find_corpus(data("train/speakers")).items() if "libri" in name}
-    model = train(
-        dict(list(corpus.items())[:16]), RECIPES["gmm-ubm"].but(components=16), background_only=True
-    )
+    model = train(dict(list(corpus.items())[:16]), RECIPES["gmm-ubm"].but(components=16), background_only=True)
     assert model.speakers == {}
     for name in NAMES:
         model.enroll(name, recording(name, "enrol"))

@@ -121,9 +121,7 @@ def verify_caller(call: Call, guard: Guard, pin_prompt: str, speak_prompt: str) 
         outcome = guard.finish(outcome)
     if outcome.granted:
         return Result("accepted", outcome.person or "", outcome.score, outcome.reason)
-    kind = (
-        "silence" if outcome.reason == TOO_SHORT else "locked" if "locked" in outcome.reason else "rejected"
-    )
+    kind = "silence" if outcome.reason == TOO_SHORT else "locked" if "locked" in outcome.reason else "rejected"
     return Result(kind, "", outcome.score, outcome.reason)
 
 

@@ -94,14 +94,8 @@ class Door:
 
     def _answer(self, knock: Knock) -> None:
         stale = time.monotonic() > knock.at + STALE_S
-        fault = knock.fault or (
-            "stale claim" if stale else "busy with another attempt" if self._pending else None
-        )
-        result = (
-            self._guard.refuse(knock.source, fault)
-            if fault
-            else self._guard.begin(knock.source, knock.code, RATE)
-        )
+        fault = knock.fault or ("stale claim" if stale else "busy with another attempt" if self._pending else None)
+        result = self._guard.refuse(knock.source, fault) if fault else self._guard.begin(knock.source, knock.code, RATE)
         if isinstance(result, Outcome):
             self._report(result)
         else:
@@ -138,9 +132,7 @@ class Door:
             self.knock("mqtt", "", "retained message")
         else:
             with self._nonce_lock:
-                fresh = time.monotonic() < self._nonce_until and hmac.compare_digest(
-                    nonce, self._nonce.encode()
-                )
+                fresh = time.monotonic() < self._nonce_until and hmac.compare_digest(nonce, self._nonce.encode())
                 if fresh:
                     self._nonce_until = 0.0
             self.knock("mqtt", code, None if fresh else "stale or used nonce")

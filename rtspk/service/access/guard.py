@@ -93,9 +93,7 @@ class Guard:
         digest = None if code is None else record.digest(code)
         with record.transaction():
             person = digest and record.owner(digest)
-            claim = rules.Claim(
-                source, person or None, code is None, None if record.has_granted(source) else pool
-            )
+            claim = rules.Claim(source, person or None, code is None, None if record.has_granted(source) else pool)
             moment = self._clock()
             tally, refusal = rules.admit(record.tally(), claim, self._allowed(model, claim.person), moment)
             record.set_tally(tally)
@@ -104,9 +102,7 @@ class Guard:
             row = record.note(source, claim.person, "open", "no decision was reached")
             record.prune(self.config.keep_days)
         listen_s = self.config.listen_s
-        return Pending(
-            rules.Attempt(claim, moment, listen_s), row, Hearing(model.judge.front_end, rate, listen_s)
-        )
+        return Pending(rules.Attempt(claim, moment, listen_s), row, Hearing(model.judge.front_end, rate, listen_s))
 
     def finish(self, pending: Pending, abandoned: str | None = None) -> Outcome:
         """Decides, against the model and the allow-list as they now stand. An `abandoned` attempt is refused."""
@@ -115,24 +111,16 @@ class Guard:
         person, score = claim.person or heard.speaker, max(heard.scores.values(), default=None)
         with self.record.transaction():
             allowed = self._allowed(self._model(), heard.speaker)
-            tally, refusal = rules.conclude(
-                self.record.tally(), pending.attempt, heard.speaker, allowed, self._clock()
-            )
+            tally, refusal = rules.conclude(self.record.tally(), pending.attempt, heard.speaker, allowed, self._clock())
             reason = (heard.reason or refusal) if refusal else "voice verified"
-            if not self.record.settle(
-                pending.row, person, score, "refused" if refusal else "granted", reason
-            ):
+            if not self.record.settle(pending.row, person, score, "refused" if refusal else "granted", reason):
                 return Outcome(False, claim.source, person, "already decided")
             self.record.set_tally(tally)
         return Outcome(not refusal, claim.source, person, reason, score)
 
     def _verify(self, pending: Pending) -> Identification:
         model, person = self._model(), pending.attempt.claim.person
-        if (
-            model is None
-            or model.judge.front_end != pending.hearing.front_end
-            or not (person or model.network)
-        ):
+        if model is None or model.judge.front_end != pending.hearing.front_end or not (person or model.network):
             return Identification(None, reason="the model changed")
         judge = model.judge.only([person]) if person else model.judge
         if not judge.names:

@@ -28,9 +28,7 @@ KEYS = {
 
 
 def typed(events: bytes) -> bytes:
-    presses = (
-        code for *_, kind, code, value in INPUT_EVENT.iter_unpack(events) if (kind, value) == (EV_KEY, 1)
-    )
+    presses = (code for *_, kind, code, value in INPUT_EVENT.iter_unpack(events) if (kind, value) == (EV_KEY, 1))
     return "".join(KEYS.get(code, "") for code in presses).encode()
 
 

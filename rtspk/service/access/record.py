@@ -63,15 +63,11 @@ class Record:
     def digest(self, code: str) -> bytes:
         """Readers differ in the case of hex digits, so case does not count."""
         salt = self._run("SELECT value FROM salt")[0][0]
-        return hashlib.scrypt(
-            code.strip().upper().encode(errors="replace"), salt=salt, n=2**14, r=8, p=1, dklen=32
-        )
+        return hashlib.scrypt(code.strip().upper().encode(errors="replace"), salt=salt, n=2**14, r=8, p=1, dklen=32)
 
     def allow(self, person: str, enrolment: str, code: str | None) -> None:
         """Adds to the person's codes. `enrolment` ties the right to one voice, not to whoever bears the name."""
-        if code is not None and not (
-            MIN_CODE <= len(code.strip()) <= MAX_CODE and code.strip().isprintable()
-        ):
+        if code is not None and not (MIN_CODE <= len(code.strip()) <= MAX_CODE and code.strip().isprintable()):
             raise SettingsError(f"a code has {MIN_CODE} to {MAX_CODE} printable characters")
         if code is not None and code.strip().casefold() == person.casefold():
             raise SettingsError("a code must be a secret, not the person's name")
@@ -95,9 +91,7 @@ class Record:
         return dict(self._run("SELECT person, enrolment FROM allowed ORDER BY person"))
 
     def owner(self, digest: bytes) -> str | None:
-        return next(
-            (str(row[0]) for row in self._run("SELECT person FROM codes WHERE hash = ?", digest)), None
-        )
+        return next((str(row[0]) for row in self._run("SELECT person FROM codes WHERE hash = ?", digest)), None)
 
     def tally(self) -> Tally:
         rows = self._run("SELECT kind, name, count, boot, uptime_s FROM failures")
@@ -125,21 +119,15 @@ class Record:
         return bool(self._run(f"{sql} RETURNING id", person, score, outcome, reason, row))
 
     def has_granted(self, source: str) -> bool:
-        return bool(
-            self._run("SELECT 1 FROM attempts WHERE source = ? AND outcome = 'granted' LIMIT 1", source)
-        )
+        return bool(self._run("SELECT 1 FROM attempts WHERE source = ? AND outcome = 'granted' LIMIT 1", source))
 
     def prune(self, keep_days: float) -> None:
         with self.transaction():
             self._run("DELETE FROM attempts WHERE at < ?", time.time() - 86400 * keep_days)
             for outcome in ("granted", "refused"):
                 newest = "SELECT id FROM attempts WHERE outcome = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
-                self._run(
-                    f"DELETE FROM attempts WHERE outcome = ? AND id <= ({newest})", outcome, outcome, MAX_ROWS
-                )
-            self._run(
-                "DELETE FROM failures WHERE kind = 'source' AND name NOT IN (SELECT source FROM attempts)"
-            )
+                self._run(f"DELETE FROM attempts WHERE outcome = ? AND id <= ({newest})", outcome, outcome, MAX_ROWS)
+            self._run("DELETE FROM failures WHERE kind = 'source' AND name NOT IN (SELECT source FROM attempts)")
 
     def attempts(self, last: int) -> list[dict[str, Any]]:
         columns = ("at", "source", "person", "score", "outcome", "reason")
@@ -156,9 +144,7 @@ class Record:
     def _create(self) -> None:
         """Open to the model's group if the model is, and never to others."""
         shared = (
-            self._model.stat().st_mode & 0o060
-            if self._model.exists()
-            else self.path.parent.stat().st_mode & 0o2000
+            self._model.stat().st_mode & 0o060 if self._model.exists() else self.path.parent.stat().st_mode & 0o2000
         )
         with suppress(FileExistsError):
             self.path.touch(0o600, exist_ok=False)

@@ -66,9 +66,7 @@ def wait_s(tally: Tally, key: Key, now: Moment) -> float:
     excess = failures.in_a_row - (POOL_FAILURES if key.kind == "pool" else FREE_FAILURES) if failures else -1
     if not failures or excess < 0:
         return 0.0
-    return max(
-        0.0, min(FIRST_WAIT_S * 2.0 ** min(excess, 20), LONGEST_WAITS_S[key.kind]) - now.since(failures.last)
-    )
+    return max(0.0, min(FIRST_WAIT_S * 2.0 ** min(excess, 20), LONGEST_WAITS_S[key.kind]) - now.since(failures.last))
 
 
 def admit(tally: Tally, claim: Claim, allowed: bool, now: Moment) -> Ruling:

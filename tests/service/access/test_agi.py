@@ -35,9 +35,7 @@ def call(model, audio, *words, pin="4711", early=b"", hang_up=False, caller="555
         os.close(heard)
         os.write(line, early)
         agi.stdin.write(f"agi_request: rtspk\nagi_enhanced: 1.0\nagi_callerid: {caller}\n\n")
-        speaker = (
-            threading.Timer(0.5, agi.send_signal, [signal.SIGHUP]) if hang_up else threading.Timer(0.5, speak)
-        )
+        speaker = threading.Timer(0.5, agi.send_signal, [signal.SIGHUP]) if hang_up else threading.Timer(0.5, speak)
         for request in agi.stdout:
             match shlex.split(request):
                 case ["SET", "VARIABLE", key, value]:
@@ -73,9 +71,7 @@ def test_the_pins_owner_is_accepted_and_nobody_else(exchange, codec):
 
 def test_silence_early_speech_hang_ups_and_missing_pins_grant_nothing(exchange):
     (config := exchange.with_name("short.toml")).write_text("[access]\nlisten_s = 2")
-    assert (
-        call(exchange, through("mulaw", hush(9)), early=through("mulaw", speech("ben", 3.5)))[0] == "silence"
-    )
+    assert call(exchange, through("mulaw", hush(9)), early=through("mulaw", speech("ben", 3.5)))[0] == "silence"
     assert call(exchange, b"", "--config", config)[0] == "silence"
     assert call(exchange, b"", hang_up=True)[0] == "hangup"
     assert call(exchange, b"", pin="")[0] == "timeout"

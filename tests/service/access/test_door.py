@@ -72,12 +72,7 @@ def test_only_the_owners_claim_and_voice_give_a_pulse(front_door, microphone, ho
             return outcome(service, lambda: type_in(80417), lambda: microphone.play(voice))
 
         assert attempt(speech("ana", 4.4)) == "voice verified"
-        until(
-            lambda: (
-                service.logged("relay 1")
-                and [line for line in service.log if "relay" in line][-1] == "relay 0"
-            )
-        )
+        until(lambda: service.logged("relay 1") and [line for line in service.log if "relay" in line][-1] == "relay 0")
         assert attempt(speech(9, 4.4)) == attempt(speech("ben", 4.4)) == "voice does not match"
         microphone.play(speech("ana", 3))
         assert attempt(hush(4)) == "too little speech"
@@ -100,13 +95,9 @@ def test_an_mqtt_claim_must_be_live_and_quote_the_latest_nonce(front_door, micro
         assert outcome(service, claim(nonce, retain=True)) == "retained message"
         assert "JSON" in outcome(service, lambda: broker.client.publish("rtspk/door/door/claim", "[80417"))
         assert outcome(service, claim(nonce), lambda: microphone.play(speech("ana", 4.4))) == "voice verified"
-        assert (
-            outcome(service, claim(nonce), lambda: microphone.play(speech("ana", 2))) == "stale or used nonce"
-        )
+        assert outcome(service, claim(nonce), lambda: microphone.play(speech("ana", 2))) == "stale or used nonce"
         assert service.logged("relay 1") == 1
-        assert not any(
-            "80417" in payload for topic, payload in broker.messages if not topic.endswith("claim")
-        )
+        assert not any("80417" in payload for topic, payload in broker.messages if not topic.endswith("claim"))
 
 
 def test_an_active_low_relay_is_released_at_start_and_after_a_crash(front_door, microphone):

@@ -56,9 +56,7 @@ class Doorstep(RuleBasedStateMachine):
     @rule(seconds=st.sampled_from([1, 5, 40, 4000]), reboot=st.booleans())
     def wait(self, seconds, reboot):
         self.now = (
-            Moment(f"{self.now.boot}+", seconds)
-            if reboot
-            else Moment(self.now.boot, self.now.uptime_s + seconds)
+            Moment(f"{self.now.boot}+", seconds) if reboot else Moment(self.now.boot, self.now.uptime_s + seconds)
         )
 
     @precondition(lambda self: not self.broken)
@@ -77,9 +75,7 @@ class Doorstep(RuleBasedStateMachine):
     @rule(enrolled=st.sampled_from([("ana", "ben"), ("ben",), None]))
     def change_model(self, enrolled):
         everyone = self.everyone
-        self.model = enrolled and Model(
-            everyone.recipe, everyone.bands, {n: everyone.speakers[n] for n in enrolled}
-        )
+        self.model = enrolled and Model(everyone.recipe, everyone.bands, {n: everyone.speakers[n] for n in enrolled})
 
     @rule()
     def break_or_mend_the_record(self):
@@ -91,9 +87,7 @@ class Doorstep(RuleBasedStateMachine):
             path.write_text("not a database" * 99)
         self.broken = not self.broken
 
-    @rule(
-        code=st.sampled_from(["1111", "1111", "2222", "9999", "ana", None]), times=st.sampled_from([1, 1, 6])
-    )
+    @rule(code=st.sampled_from(["1111", "1111", "2222", "9999", "ana", None]), times=st.sampled_from([1, 1, 6]))
     def claim(self, code, times):
         for _ in range(times):
             with suppress(RecordError):
