@@ -60,8 +60,8 @@ def gather(judge: Judge, audio: Iterable[Audio]) -> list[list[Hop]]:
     return recordings
 
 
-def enrol(judge: Judge, recordings: Pieces, old: Speaker | None = None) -> Speaker:
-    """The speaker that these recordings make, added to `old`."""
+def enrol(judge: Judge, recordings: Pieces, old: Speaker | None = None, same: bool = True) -> Speaker:
+    """The speaker that these recordings make, added to `old`. Unless it is the `same` voice, it is a new enrolment."""
     old = old or Speaker({}, {})
     voices, heard = dict(old.voices), dict(old.heard_s)
     wide = [hops for hops in recordings if bandwidth_of(hops, judge.front_end.rate) == "wide"]
@@ -80,7 +80,9 @@ def enrol(judge: Judge, recordings: Pieces, old: Speaker | None = None) -> Speak
     if not heard:
         raise EnrolmentError(NARROW)
     marks, spectra = traces(judge.front_end, recordings)
-    return Speaker(voices, heard, old.marks + marks, old.spectra + spectra)
+    if same:
+        return Speaker(voices, heard, old.marks + marks, old.spectra + spectra)
+    return Speaker(voices, heard, marks + old.marks, spectra + old.spectra)
 
 
 def traces(front_end: FrontEnd, recordings: Pieces) -> tuple[tuple[int, ...], tuple[tuple[float, ...], ...]]:

@@ -1,7 +1,7 @@
 """A model: the recogniser, the people enrolled in it, and the share of strangers tolerated."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from itertools import chain
@@ -27,15 +27,6 @@ DATA = Path(__file__).parent / "data"
 TOLERANCE = 0.01
 SURELY_SPEECH = 2.0  # log-odds
 MIN_TOLERANCE, MAX_TOLERANCE = 1e-5, 0.3
-
-
-def checked_tolerance(tolerance: float) -> float:
-    if not MIN_TOLERANCE <= tolerance <= MAX_TOLERANCE:
-        raise SettingsError(
-            f"the tolerance is a share of strangers from {MIN_TOLERANCE:.5f} to {MAX_TOLERANCE} "
-            f"(0.01 is 1%), not {tolerance:g}"
-        )
-    return tolerance
 
 
 class Model:
@@ -81,7 +72,10 @@ class Model:
 
     @tolerance.setter
     def tolerance(self, share: float) -> None:
-        self._tolerance = checked_tolerance(share)
+        if not MIN_TOLERANCE <= share <= MAX_TOLERANCE:
+            limits = f"from {MIN_TOLERANCE:.5f} to {MAX_TOLERANCE} (0.01 is 1%)"
+            raise SettingsError(f"the tolerance is a share of strangers {limits}, not {share:g}")
+        self._tolerance = share
 
     @property
     def rate(self) -> int:
@@ -104,13 +98,18 @@ class Model:
         """Adds files or samples to a person, who may be new. Returns the seconds of speech found."""
         name = clean_name(name)
         recordings = enrolment.gather(self.judge.only(()), _sources(audio, rate))
-        if self.speakers.keys() - {name}:
-            sample = list(chain(*recordings))[:150]
-            twin = self.judge.identify(sample, self.tolerance).speaker
-            if twin not in (None, name):
-                log.warning("this voice sounds like '%s', who is already enrolled", twin)
-        old = self.speakers.get(name)
-        self.speakers[name] = enrolment.enrol(self.judge, recordings, old)
+        sample, old = list(chain(*recordings))[:150], self.speakers.get(name)
+        twin = self.judge.identify(sample, self.tolerance).speaker if self.speakers.keys() - {name} else None
+        if twin not in (None, name):
+            log.warning("this voice sounds like '%s', who is already enrolled", twin)
+        same = old is None or self.judge.only([name]).identify(sample, self.tolerance).speaker == name
+        if not same:
+            log.warning(
+                "this may not be the voice already enrolled as '%s'. It is added, but any door or phone access "
+                "is off until `rtspk allow`; if it is someone else, forget the name and enrol each afresh",
+                name,
+            )
+        self.speakers[name] = enrolment.enrol(self.judge, recordings, old, same)
         self.changed()
         return self.speakers[name].speech_s - (old.speech_s if old else 0)
 
@@ -121,15 +120,11 @@ class Model:
     def identify(self, audio: Audio, rate: int | None = None) -> Identification:
         """Who speaks in a file, or in samples at `rate` (16 kHz unless given)."""
         self.require_speakers()
-        return self.judge.identify(self.hops(*_sources((audio,), rate)), self.tolerance)
+        return self.judge.identify(self.hops(_at(audio, rate)), self.tolerance)
 
-    def verify(
-        self, name: str, audio: Audio, rate: int | None = None, tolerance: float | None = None
-    ) -> Identification:
+    def verify(self, name: str, audio: Audio, rate: int | None = None) -> Identification:
         """Answers a claim: `speaker` is the name if it is accepted, and None if not."""
-        share = self.tolerance if tolerance is None else checked_tolerance(tolerance)
-        judge = self.judge.only([self.enrolled(name)])
-        return judge.identify(self.hops(*_sources((audio,), rate)), share)
+        return self.judge.only([self.enrolled(name)]).identify(self.hops(_at(audio, rate)), self.tolerance)
 
     def hops(self, audio: Audio) -> Iterator[Hop]:
         return gated(read_blocks(audio, self.rate), self.judge.front_end)
@@ -163,16 +158,20 @@ def _is_speech(samples: Array, rate: int) -> bool:
     return bool(hops) and judge.hears_speech(hops)
 
 
-def _sources(audio: tuple[Audio | int, ...], rate: int | None) -> list[Audio]:
+def _at(audio: Audio, rate: int | None) -> Audio:
+    return (audio, rate) if rate is not None and isinstance(audio, np.ndarray) else audio
+
+
+def _sources(audio: Iterable[Audio | int], rate: int | None) -> list[Audio]:
     """Pairs samples with their rate, which may follow them."""
     sources: list[Audio] = []
     for item in audio:
         if isinstance(item, list):
-            sources += _sources(tuple(item), rate)
-        elif not isinstance(item, int):
-            sources.append((item, rate) if rate and isinstance(item, np.ndarray) else item)
+            sources += _sources(item, None)
+        elif not isinstance(item, int | float | np.number):
+            sources.append(item)
         elif sources and isinstance(sources[-1], np.ndarray):
-            sources[-1] = (sources[-1], item)
+            sources[-1] = (sources[-1], int(item))
         else:
-            raise SettingsError("a sample rate must follow the samples that it belongs to")
-    return sources
+            raise SettingsError("a sample rate must follow the array of samples that it belongs to")
+    return [_at(source, rate) for source in sources]

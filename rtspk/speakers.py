@@ -28,7 +28,7 @@ class Speaker:
 
     @property
     def enrolment(self) -> str:
-        """Stays as audio is added, and differs for someone else who is later given the same name."""
+        """Stays as more of the same voice is added, and differs once another voice is given the name."""
         return f"{zlib.crc32(repr((self.marks[:1], self.spectra[:1])).encode()):08x}"
 
     def was_enrolled_from(self, hops: Iterable[Hop]) -> bool:

@@ -74,7 +74,7 @@ def read(path: Path) -> Contents:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Locks the folder, since the file itself is replaced."""
-    folder = path.resolve().parent
+    folder = Path(os.path.realpath(path)).parent
     try:
         folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
@@ -90,10 +90,10 @@ def locked(path: Path) -> Iterator[None]:
 
 def write(path: Path, contents: Contents) -> None:
     """The caller holds the lock. A draft that a killed writer left is replaced, so no voice lingers in one."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name}.draft")
     try:
-        if target.is_file() and target.stat().st_size and not zipfile.is_zipfile(target):
+        if target.is_file() and not _may_replace(target):
             raise ModelError(f"{path}: this file is not a model, so it was not replaced")
         if target.exists() and not target.is_file():
             raise ModelError(f"{path}: not a regular file")
@@ -109,6 +109,13 @@ def write(path: Path, contents: Contents) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _may_replace(path: Path) -> bool:
+    """Empty, or a model, however damaged: the name of a zip's first entry is at byte 30."""
+    with path.open("rb") as file:
+        start = file.read(40)
+    return not start or start[30:] == b"model.json"
 
 
 def _refused(path: Path, error: OSError) -> ModelError:

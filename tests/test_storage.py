@@ -69,11 +69,15 @@ def test_a_full_disk_loses_nothing(home_file):
     assert list(home_file.parent.iterdir()) == [home_file]
 
 
-def test_a_file_that_is_no_model_is_not_replaced(home, tmp_path):
-    (path := tmp_path / "thesis.txt").write_text("years of work")
+def test_a_cut_off_model_can_be_replaced_and_another_file_cannot(home, home_file, tmp_path):
+    home_file.write_bytes(home_file.read_bytes()[:5000])
+    home.save(home_file)
+    assert tuple(Model.load(home_file).speakers) == NAMES
+    with zipfile.ZipFile(path := tmp_path / "thesis.docx", "w") as archive:
+        archive.writestr("text", "years of work")
     with pytest.raises(RtspkError, match="not replaced"):
         home.save(path)
-    assert path.read_text() == "years of work"
+    assert zipfile.ZipFile(path).read("text") == b"years of work"
 
 
 def test_a_newer_format_is_named_as_such(tmp_path):

@@ -33,11 +33,12 @@ def allow(
     from rtspk.model import Model
     from rtspk.service.access.record import Record
 
-    if name is None:
-        for person in _record(model).allowed():
-            say(person)
-        return
     loaded = Model.load(model_path(model))
+    if name is None:
+        for person, enrolment in _record(model).allowed().items():
+            current = person in loaded.speakers and loaded.speakers[person].enrolment == enrolment
+            say(person if current else f"{person} (off: the voice that was allowed is gone or has changed)")
+        return
     name, code = loaded.enrolled(name), None
     if not no_code:
         asked = sys.stdin.isatty()
@@ -62,7 +63,12 @@ def unlock(
     """Clear the waits that follow failed attempts."""
     from rtspk.speakers import clean_name
 
-    say(f"Cleared the failures of {_record(model).unlock(name and clean_name(name))} people or sources.")
+    cleared = _record(model).unlock(None if name is None else clean_name(name))
+    say(
+        f"Cleared the failures of {cleared} people or sources."
+        if cleared
+        else f"No failures stand against {name or 'anyone'}."
+    )
 
 
 def log(

@@ -1,20 +1,14 @@
 """evaluate, sweep and bench."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from rtspk.cli.options import Device, Json, ModelFile, Tolerance, listed, load, model_path
+from rtspk.cli.options import Device, Json, ModelFile, Tolerance, check_output, listed, load, model_path
 from rtspk.cli.output import REJECTED, complain, progress, say, say_json, table
-from rtspk.errors import SettingsError, needs_extra
-
-
-def _check_output(path: Path | None, *suffixes: str) -> None:
-    if path and not path.parent.is_dir():
-        raise SettingsError(f"{path.parent}: no such folder")
-    if path and path.suffix.lower() not in suffixes:
-        raise SettingsError(f"{path}: the name must end in {' or '.join(suffixes)}")
+from rtspk.errors import needs_extra
 
 
 def evaluate(
@@ -32,12 +26,15 @@ def evaluate(
     from rtspk.evaluation.clips import model_and_tests
     from rtspk.training.corpus import find_corpus
 
-    _check_output(report, ".html", ".htm")
+    check_output(report, ".html", ".htm")
     if report:
         with needs_extra("train"):
             from rtspk.evaluation.report import render
     lengths_s, tests = listed(lengths, float, "--lengths"), find_corpus(*folders)
-    if split or recipe or not (model or model_path(None).exists()):
+    if not (split or recipe or model or model_path(None).exists()):
+        logging.getLogger("rtspk").warning("there is no model at %s, so the audio is split", model_path(None))
+        split = True
+    if split or recipe:
         loaded, tests = model_and_tests(tests, recipe, model, progress)
     else:
         loaded = load(model)
@@ -73,7 +70,7 @@ def sweep(
     from rtspk.training.corpus import find_corpus
     from rtspk.training.recipes import recipe_named
 
-    _check_output(plot, ".png", ".svg", ".pdf")
+    check_output(plot, ".png", ".svg", ".pdf")
     with needs_extra("train"):
         from rtspk.evaluation import sweep as sweeps
 

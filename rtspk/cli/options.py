@@ -48,6 +48,14 @@ def load(chosen: Path | None, tolerance: float | None = None) -> "Model":
     return model
 
 
+def check_output(path: Path | None, *suffixes: str) -> None:
+    """Before the work. The suffix keeps a slip from overwriting a model or a recording."""
+    if path and not path.parent.is_dir():
+        raise SettingsError(f"{path.parent}: no such folder")
+    if path and path.suffix.lower() not in suffixes:
+        raise SettingsError(f"{path}: the name must end in {' or '.join(suffixes)}")
+
+
 def listed(text: str, kind: Callable[[str], T], option: str) -> list[T]:
     try:
         return [kind(word) for word in text.replace(",", " ").split()]

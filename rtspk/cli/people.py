@@ -8,6 +8,7 @@ from typer import Argument
 
 from rtspk.cli.options import Device, Json, ModelFile, Name, model_path
 from rtspk.cli.output import progress, say, say_json, table
+from rtspk.errors import AudioError
 
 if TYPE_CHECKING:
     from rtspk.audio import Array
@@ -23,7 +24,7 @@ def enroll(
     device: Device = None,
 ) -> None:
     """Teach a voice, or add to one."""
-    from rtspk.audio.files import Audio
+    from rtspk.audio.files import Audio, has_audio_suffix
     from rtspk.model import Model
     from rtspk.speakers import clean_name
     from rtspk.training.corpus import audio_files
@@ -32,7 +33,11 @@ def enroll(
     sources: list[Audio] = []
     for item in audio or []:
         sources += audio_files(Path(item)) if Path(item).is_dir() else [item]
+    if audio and not sources:
+        raise AudioError(f"{audio[0]}: the folder holds no audio files")
     if not audio:
+        if has_audio_suffix(name):
+            raise AudioError(f"'{name}' looks like a file; the name comes first: rtspk enroll NAME {name}")
         if path.exists():
             Model.load(path)  # nobody should read aloud only to hear that the model is damaged
         sources = [_record(path, device)]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from rtspk.cli.options import ModelFile, Tolerance, load, model_path
+from rtspk.cli.options import ModelFile, Tolerance, check_output, load, model_path
 from rtspk.cli.output import progress, say
 from rtspk.errors import ModelError, SettingsError, needs_extra
 
@@ -110,6 +110,7 @@ def export(
     band: Annotated[Literal["wide", "narrow"] | None, Option(help="Default: the widest.")] = None,
 ) -> None:
     """Write the model and its speakers as one ONNX file."""
+    check_output(output, ".onnx")
     loaded = load(model)
     if output.exists() and output.samefile(model_path(model)):
         raise ModelError(f"{output} is the model itself; give the ONNX file another name")

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 LENGTHS_S = (1.5, 3.0, 10.0)
 TURN_S = 5.0  # the clips that are streamed, for the time to a decision
-SAME_SPECTRUM = 0.5
+SAME_SPECTRUM = 0.065  # midway between the training speakers' medians: 0.044 within a recording, 0.086 across
 COLUMNS = ("Clip", "Top-1", "EER", "minDCF", "Misses", "Misnamed", "False accepts", "Member / stranger clips")
 
 
@@ -148,7 +148,7 @@ def evaluate(
         if speaker:
             distances[name] = _spectral_distance(model, name, sources)
     if not any(results.values()):
-        raise AudioError("the test audio is shorter than the clips")
+        raise AudioError("the test audio gives no clip of the lengths asked for")
     names = list(model.speakers)
     outcomes = {length: Outcomes.of(names, found) for length, found in results.items() if found}
     warnings = _warnings(copied, distances)
@@ -169,8 +169,10 @@ def _spectral_distance(model: Model, name: str, sources: Sequence[Audio]) -> flo
     hops = list(islice(chain.from_iterable(map(model.hops, sources)), 600))
     if speech_in(hops) < TURN_S:
         return np.inf
-    own = np.array(mean_spectrum(hops, front_end))
-    return min((float(np.abs(own - known)[:12].mean()) for known in model.speakers[name].spectra), default=np.inf)
+    own, scale = np.array(mean_spectrum(hops, front_end)), front_end.filters**-0.5
+    return min(
+        (float(scale * np.abs(own - known)[:12].mean()) for known in model.speakers[name].spectra), default=np.inf
+    )
 
 
 def _warnings(copied: set[str], distances: dict[str, float]) -> list[str]:

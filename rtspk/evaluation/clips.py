@@ -61,6 +61,8 @@ def model_and_tests(
         except EnrolmentError as error:
             log.warning("'%s' is left out: %s", name, error)
             del tests[name]
+    if not model.speakers:
+        raise EnrolmentError("half of the audio is not enough to enrol anyone")
     return model, tests
 
 

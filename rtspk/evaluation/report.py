@@ -16,8 +16,8 @@ WORST = 10
 MAX_MATRIX = 50
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; max-width: 70em; margin: 2em auto; padding: 0 1em; color: #222 }
-table { border-collapse: collapse } img { max-width: 100% }
-th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: right }
+table { border-collapse: collapse; font-size: .85em } img { max-width: 100% }
+th, td { padding: .3em .7em; border-bottom: 1px solid #ddd; text-align: right; white-space: nowrap }
 th:first-child, td:first-child { text-align: left }
 .warning { background: #fff3cd; padding: .6em 1em; border-left: 4px solid #d90 }
 """

@@ -1,6 +1,7 @@
 """The service's settings, from TOML. docs/service.md lists them."""
 
 import difflib
+import os
 import re
 import socket
 import tomllib
@@ -145,7 +146,7 @@ def _value(entry: Field[Any], value: Any, key: str, folder: Path) -> Any:
         raise refuse("from {:g} to {:g}".format(*limits))
     if (pattern := entry.metadata.get("pattern")) and not re.fullmatch(pattern[0], value):
         raise refuse(pattern[1])
-    return folder / Path(value).expanduser() if kind is Path else value
+    return folder / os.path.expanduser(value) if kind is Path else value
 
 
 def _check(config: Config) -> None:

@@ -32,6 +32,8 @@ def test_help_and_the_manual_cover_every_command():
         ("listen", "rtspk enroll NAME"),
         ("speakers --model /", "directory"),
         (f"speakers --model {__file__}", "not an rtspk model"),
+        ("export other.rtspk", "must end in .onnx"),
+        ("enroll clip.wav", "the name comes first"),
         ("agi", "Asterisk"),
     ],
 )

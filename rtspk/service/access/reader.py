@@ -15,6 +15,7 @@ from rtspk.service.status import Status
 
 RETRY_S = 1.0
 FORGET_S = 10.0  # a half-typed code
+HELD_S = 0.5  # some readers repeat a fob for as long as it is near
 ENDINGS = re.compile(rb"[\r\n#\x02\x03]")  # 125 kHz modules frame a number with STX and ETX
 
 # linux/input.h
@@ -33,11 +34,16 @@ def typed(events: bytes) -> bytes:
 
 
 def codes(chunks: Iterator[bytes], clock: Callable[[], float] = time.monotonic) -> Iterator[str]:
-    rest, typed_at = b"", 0.0
+    rest, typed_at, last = b"", 0.0, ""
     for chunk in chunks:
-        *lines, rest = ENDINGS.split((rest if clock() < typed_at + FORGET_S else b"") + chunk)
-        rest, typed_at = rest[: MAX_CODE + 1], clock()
-        yield from filter(None, (line.decode(errors="replace").strip() for line in lines))
+        pause_s = clock() - typed_at
+        typed_at += pause_s
+        *lines, rest = ENDINGS.split((rest if pause_s < FORGET_S else b"") + chunk)
+        rest, last = rest[: MAX_CODE + 1], last if pause_s < HELD_S else ""
+        for code in filter(None, (line.decode(errors="replace").strip() for line in lines)):
+            if code != last:
+                yield code
+            last = code
 
 
 def follow(path: Path, baud: int, status: Status, claim: Callable[[str], None]) -> None:

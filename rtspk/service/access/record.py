@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rtspk.errors import RtspkError, SettingsError
-from rtspk.service.access.rules import Failures, Key, Moment, Tally
+from rtspk.service.access.rules import FREE_FAILURES, Failures, Key, Moment, Tally
 
 FORMAT = 1
 MIN_CODE, MAX_CODE = 4, 128
@@ -69,6 +69,8 @@ class Record:
         """Adds to the person's codes. `enrolment` ties the right to one voice, not to whoever bears the name."""
         if code is not None and not (MIN_CODE <= len(code.strip()) <= MAX_CODE and code.strip().isprintable()):
             raise SettingsError(f"a code has {MIN_CODE} to {MAX_CODE} printable characters")
+        if code is not None and "#" in code:
+            raise SettingsError("leave out the #: at a keypad it ends the code")
         if code is not None and code.strip().casefold() == person.casefold():
             raise SettingsError("a code must be a secret, not the person's name")
         with self.transaction():
@@ -127,7 +129,8 @@ class Record:
             for outcome in ("granted", "refused"):
                 newest = "SELECT id FROM attempts WHERE outcome = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
                 self._run(f"DELETE FROM attempts WHERE outcome = ? AND id <= ({newest})", outcome, outcome, MAX_ROWS)
-            self._run("DELETE FROM failures WHERE kind = 'source' AND name NOT IN (SELECT source FROM attempts)")
+            unheard = "kind = 'source' AND name NOT IN (SELECT source FROM attempts)"
+            self._run(f"DELETE FROM failures WHERE {unheard} AND count < ?", FREE_FAILURES)  # a wait outlives the clock
 
     def attempts(self, last: int) -> list[dict[str, Any]]:
         columns = ("at", "source", "person", "score", "outcome", "reason")

@@ -170,6 +170,14 @@ def test_a_name_given_to_someone_else_inherits_no_access(guard, home_file):
     assert attempt(guard, "80417", speech(12)).reason == "not allowed"
 
 
+def test_only_more_of_the_same_voice_keeps_its_access(guard, home_file):
+    for who, reason in (("ana", "voice verified"), (12, "not allowed")):
+        with Model.edit(home_file) as model:
+            model.enroll("ana", speech(who, 20))
+        assert attempt(guard, "80417", speech(who, start=22)).reason == reason
+    assert "(off" in rtspk("allow", "--model", home_file).stdout
+
+
 def test_the_record_holds_no_code_and_can_be_rid_of_a_person(guard, home_file):
     attempt(guard, "80417", speech("ana"))
     attempt(guard, "55501")
@@ -183,11 +191,13 @@ def test_the_record_holds_no_code_and_can_be_rid_of_a_person(guard, home_file):
     assert b"ana" not in guard.record.path.read_bytes()
 
 
-def test_old_attempts_are_deleted(guard, monkeypatch):
-    attempt(guard, "0000")
+def test_a_jump_of_the_clock_deletes_old_attempts_but_ends_no_wait(guard, monkeypatch):
+    for _ in range(5):
+        attempt(guard, "0000")
     monkeypatch.setattr(time, "time", lambda now=time.time(): now + 91 * 86400)  # noqa: B008
-    attempt(guard, "80417", speech("ana"))
-    assert [row["person"] for row in guard.record.attempts(9)] == ["ana"]
+    guard.record.prune(90)
+    assert guard.record.attempts(9) == []
+    assert attempt(guard, "80417", speech("ana")).reason == "source locked out"
 
 
 def test_a_newer_record_is_refused(guard, home_file):

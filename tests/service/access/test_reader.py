@@ -6,7 +6,11 @@ def test_codes_end_as_readers_and_keypads_end_them():
 
 
 def test_a_half_typed_code_is_forgotten():
-    assert list(codes(iter([b"99", b"1234\n"]), iter([0, 0, 60, 60]).__next__)) == ["1234"]
+    assert list(codes(iter([b"99", b"1234\n"]), iter([0, 60]).__next__)) == ["1234"]
+
+
+def test_a_fob_held_to_the_reader_is_one_claim():
+    assert list(codes(iter([b"\x020A1B\x03"] * 5), iter([1, 1.1, 1.2, 1.3, 9]).__next__)) == ["0A1B"] * 2
 
 
 def test_key_presses_become_digits():
