@@ -22,7 +22,7 @@ class Engine:
     """
 
     def __init__(self, model: Model, rate: int = RATE) -> None:
-        self._model, self._rate = model, round(rate)
+        self._model, self._rate = model, int(rate)
         self._settings = settings = model.judge.front_end
         self._hop_s = settings.hop / settings.rate
         self._count = 0
