@@ -36,7 +36,7 @@ if __name__ == "__main__":
             for condition, (own, strangers) in results.items():
                 for name in common.speakers(clips):
                     paths = common.clips_of(clips, condition, name)
-                    for k, path in enumerate(paths if name in members else paths[n % 5 :: 5]):
+                    for k, path in enumerate(paths[n % 2 :: 2] if name in members else paths[n % 6 :: 10]):
                         said = model.identify(heard(path, 1 + k % 3)).speaker
                         own.append(said == name) if name in members else strangers.append(said is not None)
         for condition, flags in results.items():

@@ -13,7 +13,8 @@ RATES = tuple(10 ** (-k / 2) for k in range(1, 15))
 """The false-accept rates, for one stranger against one voice, at which thresholds are kept."""
 
 WELL_MEASURED_S = 2.6
-"""Fewer and more alike speakers supply the trials with more speech than this, so from here a bar never falls."""
+"""Fewer and more alike speakers supply the trials with more speech than this, so from here
+the discounts stay as they are and the bar never falls."""
 
 
 class Line(NamedTuple):
@@ -44,5 +45,8 @@ class Calibration:
         shares = np.maximum(0, 1 - np.abs(np.arange(len(self.speech_s)) - place))
         slope, offset = float(shares.dot(self.slopes)), float(shares.dot(self.offsets))
         threshold = float(np.interp(-math.log(rate), -np.log(RATES), shares.dot(self.thresholds)))
-        least = self.at(WELL_MEASURED_S, rate).bar if speech_s > WELL_MEASURED_S else 0.0
-        return Line(slope, offset, slope * shares.dot(self.discounts), max(slope * threshold + offset, least))
+        line = Line(slope, offset, slope * shares.dot(self.discounts), max(slope * threshold + offset, 0.0))
+        if speech_s <= WELL_MEASURED_S:
+            return line
+        known = self.at(WELL_MEASURED_S, rate)
+        return line._replace(discounts=known.discounts, bar=max(line.bar, known.bar))
