@@ -24,7 +24,7 @@ def obvious_frames(blocks):
     mfcc, deltas, taken = kaldi_native_fbank.OnlineMfcc(options), [Deltas(13, 2), Deltas(13, 2)], 0
     for block in blocks:
         mfcc.accept_waveform(16000, block * 32768)
-        frames = np.array([mfcc.get_frame(n) for n in range(taken, mfcc.num_frames_ready)])
+        frames = np.array([mfcc.get_frame(n) for n in range(taken, mfcc.num_frames_ready)], float)
         taken += len(frames)
         yield deltas[1].push(deltas[0].push(frames))
 
