@@ -124,7 +124,8 @@ def _then_none(frames: Iterator["AudioFrame"]) -> Iterator["AudioFrame | None"]:
 def _frames(path: Path) -> Iterator["AudioFrame"]:
     import av
 
-    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+    # By default FFmpeg searches a WAV for other codecs, which takes longer than all that follows.
+    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", "max_probe_packets": "1"}
     with open(path, "rb") as file:
         if not file.peek(1):
             raise AudioError("the file is empty")
