@@ -40,9 +40,10 @@ for frames in speakers:
 def cost(*words):
     usual = {key: value for key, value in os.environ.items() if key != "OPENBLAS_NUM_THREADS"}
     began = time.perf_counter()
-    line = ["/usr/bin/time", "-f", "%M", sys.executable, *map(str, words)]
+    line = ["/usr/bin/time", "-f", "%U %S %M", sys.executable, *map(str, words)]
     log = subprocess.run(line, env=usual, capture_output=True, text=True, check=True).stderr
-    return f"{time.perf_counter() - began:.1f} s, {int(log.split()[-1]) // 1024} MiB"
+    user, system, peak_kib = map(float, log.split()[-3:])
+    return f"{time.perf_counter() - began:.1f} s, {user + system:.1f} s of CPU, {peak_kib / 1024:.0f} MiB"
 
 
 if __name__ == "__main__":
