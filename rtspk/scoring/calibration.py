@@ -12,10 +12,6 @@ from rtspk.features.acoustics import MEASURES
 RATES = tuple(10 ** (-k / 2) for k in range(1, 15))
 """The false-accept rates, for one stranger against one voice, at which thresholds are kept."""
 
-WELL_MEASURED_S = 2.6
-"""Fewer and more alike speakers supply the trials with more speech than this, so from here
-the discounts stay as they are and the bar never falls."""
-
 
 class Line(NamedTuple):
     """score = slope * raw + offset. Less (shared acoustics . discounts), it must reach `bar`."""
@@ -36,6 +32,9 @@ class Calibration:
     discounts: tuple[tuple[float, ...], ...] = ()  # raw score, for each unit of shared ripple, masking and colour
     thresholds: tuple[tuple[float, ...], ...] = ()  # raw scores, one for each of RATES
     looks: float = 1.0  # how many more strangers pass when a turn is judged again and again
+    # In a mixed corpus, fewer and more alike speakers supply the trials with more speech than this,
+    # so from here the discounts stay as they are and the bar never falls.
+    well_measured_s: float = 2.6
 
     def at(self, speech_s: float, rate: float) -> Line:
         """The bar is what `rate` of strangers reach, and never below even odds."""
@@ -46,7 +45,7 @@ class Calibration:
         slope, offset = float(shares.dot(self.slopes)), float(shares.dot(self.offsets))
         threshold = float(np.interp(-math.log(rate), -np.log(RATES), shares.dot(self.thresholds)))
         line = Line(slope, offset, slope * shares.dot(self.discounts), max(slope * threshold + offset, 0.0))
-        if speech_s <= WELL_MEASURED_S:
+        if speech_s <= self.well_measured_s:
             return line
-        known = self.at(WELL_MEASURED_S, rate)
+        known = self.at(self.well_measured_s, rate)
         return line._replace(discounts=known.discounts, bar=max(line.bar, known.bar))

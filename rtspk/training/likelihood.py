@@ -134,7 +134,7 @@ def _calibration(
             MIN_STRANGERS,
         )
         return Calibration()
-    return replace(calibration, thresholds=tuple(_within_reach(calibration, trials)))
+    return replace(calibration, thresholds=tuple(_within_reach(calibration, trials)), well_measured_s=MAX_SPEECH_S)
 
 
 def _within_reach(calibration: Calibration, trials: Trials) -> Iterator[tuple[float, ...]]:
