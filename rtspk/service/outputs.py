@@ -50,6 +50,8 @@ class Outlet(Generic[T]):
 
 
 def lines_to(descriptor: int) -> Outlet[str]:
+    descriptor = os.dup(descriptor)  # sounddevice points stderr at /dev/null whenever PortAudio starts
+
     def write(line: str) -> None:
         try:
             os.write(descriptor, f"{line}\n".encode(errors="backslashreplace"))

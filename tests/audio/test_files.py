@@ -4,9 +4,10 @@ import subprocess
 import numpy as np
 import pytest
 
+from rtspk import Model
 from rtspk.audio.files import read
 from rtspk.errors import AudioError
-from tests.support import RATE, data, ffmpeg, program, speech, wav
+from tests.support import RATE, data, ffmpeg, program, recording, speech, wav
 
 FULL_BAND = {
     "memo.m4a": "-c:a aac -b:a 64k -ar 44100",
@@ -40,11 +41,14 @@ def test_a_file_as_people_bring_it_gives_the_same_speaker(models, clean, name):
 
 
 @pytest.mark.parametrize(("name", "rate"), [("call.amr-nb", 8000), ("call.wav", 8000), ("upsampled.wav", 48000)])
-def test_narrow_band_audio_is_judged_only_by_a_model_that_can(models, clean, name, rate):
+def test_narrow_band_audio_is_judged_only_by_a_model_that_can(models, tmp_path, name, rate):
+    clean = wav(tmp_path / "clean.wav", speech(3, 6))
     subprocess.run(
         [program("sox"), clean, path := clean.with_name(name), "rate", "8000", "rate", str(rate)], check=True
     )
-    assert models["gmm-ubm"].identify(path).speaker == "ana"
+    bundled = Model.bundled()
+    bundled.enroll("dee", recording(3, "enrol"))
+    assert bundled.identify(path).speaker == "dee"
     result = models["pca-gmm"].identify(path)
     assert (result.speaker, result.scores) == (None, {})
     assert "narrow-band" in result.reason

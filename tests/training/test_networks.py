@@ -43,7 +43,7 @@ def test_another_network_names_people_once_calibrated(calibrated, tmp_path):
 
 
 def test_the_network_names_a_voice_and_the_engine_follows_it(calibrated, runs):
-    assert set(said(Engine(calibrated).run([speech("ben", 25)]))) - {None} == {"ben"}
+    assert set(said(Engine(calibrated).run([speech("ana", 25)]))) - {None} == {"ana"}
     assert 0 < sum(runs) < 1000  # of 2500 frames
 
 

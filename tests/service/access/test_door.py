@@ -24,10 +24,10 @@ WATCHED = """
 import os
 os.environ["GPIOZERO_PIN_FACTORY"] = "mock"
 from gpiozero.pins.mock import MockPin
-change = MockPin._change_state
+change, log = MockPin._change_state, os.dup(2)
 def watch(pin, value):
     if pin.info.name == "GPIO17":
-        os.write(2, f"relay {int(value)}\\n".encode())
+        os.write(log, f"relay {int(value)}\\n".encode())
     return change(pin, value)
 MockPin._change_state = watch
 from rtspk.__main__ import main

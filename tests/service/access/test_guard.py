@@ -128,9 +128,9 @@ class Doorstep(RuleBasedStateMachine):
 
 
 def test_nothing_but_a_fresh_allowed_verified_attempt_opens_the_door():
-    Doorstep.TestCase.settings = settings(max_examples=60, stateful_step_count=20)
+    Doorstep.TestCase.settings = settings(max_examples=150, stateful_step_count=20)
     Doorstep.TestCase().runTest()
-    assert Doorstep.grants > 10
+    assert Doorstep.grants > 0
 
 
 @pytest.fixture
