@@ -23,16 +23,18 @@ print(json.dumps([microphone.overflows, events]))
 """
 
 
-@pytest.mark.parametrize(("rate", "channels", "recipe"), [(16000, 1, "pca-gmm"), (48000, 2, "gmm-ubm")])
-def test_listen_names_people_while_they_speak_into_a_microphone(models, tmp_path, rate, channels, recipe):
+@pytest.mark.parametrize(
+    ("rate", "channels", "recipe", "first"), [(16000, 1, "pca-gmm", "ben"), (48000, 2, "gmm-ubm", "cleo")]
+)
+def test_listen_names_people_while_they_speak_into_a_microphone(models, tmp_path, rate, channels, recipe, first):
     models[recipe].save(path := tmp_path / "model.rtspk")
     with VirtualMicrophone(rate, channels) as microphone:
         microphone.start()
         with Running("listen", "--input", "defa", "--model", path, "--json", env=microphone.env) as listen:
             until(microphone.is_recorded)
-            microphone.play(talk(speech("ana", 4), speech(9, 4), speech("ben", 4)))
+            microphone.play(talk(speech(first, 4), speech(10, 4), speech("ben", 4, start=16)))
             until(lambda: len(listen.of("ended")) == 3)
-            assert listen.names() == ["ana", None, "ben"]
+            assert listen.names() == [first, None, "ben"]
             assert all(event["time"] - event["start"] < 3 for event in listen.of("identified"))
             listen.process.send_signal(signal.SIGINT)
             assert listen.process.wait(10) == 130
@@ -43,9 +45,9 @@ def test_an_overflow_is_reported_and_ends_the_turn(microphone, home_file):
     line = [sys.executable, "-c", SLOW_READER, home_file]
     with subprocess.Popen(line, env=microphone.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as reader:
         until(microphone.is_recorded)
-        microphone.play(speech("ana", 9))
+        microphone.play(speech("cleo", 9))
         out, log = reader.communicate(timeout=20)
-    assert json.loads(out) == [1, ["ana", "ended", "ana"]]
+    assert json.loads(out) == [1, ["cleo", "ended", "cleo"]]
     assert b"overflow" in log
 
 
