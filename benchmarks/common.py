@@ -17,21 +17,24 @@ class Remembering(Network):
 
     known: ClassVar = {}
 
-    def embed(self, samples):
-        if (key := hashlib.sha256(samples).digest()) not in self.known:
-            self.known[key] = super().embed(samples)
+    def embed_frames(self, log_mel):
+        if (key := hashlib.sha256(log_mel).digest()) not in self.known:
+            self.known[key] = super().embed_frames(log_mel)
         return self.known[key]
 
 
 def empty(path=None):
     """The bundled model, or the one at `path`, for trials of accuracy."""
     model = Model.load(path) if path else Model.bundled()
-    model.network = model.network and Remembering(model.network.graph, model.network.calibrations)
+    if model.network:
+        bands = model.stages["network"].items()
+        remembering = {n: b._replace(scorer=Remembering(b.scorer.front_end, b.scorer.graphs, {})) for n, b in bands}
+        model.stages = {**model.stages, "network": remembering}
     return model
 
 
 def with_only(model, names):
-    return Model(model.recipe, model.bands, {name: model.speakers[name] for name in names}, network=model.network)
+    return Model(model.recipe, model.stages, {name: model.speakers[name] for name in names})
 
 
 def arguments(usage, least, most=None):
@@ -47,7 +50,7 @@ def speakers(clips):
 def households(clips, size=6):
     """As run.py forms them."""
     names = speakers(clips)
-    return [names[n :: len(names) // size] for n in range(len(names) // size)]
+    return [names[n :: len(names) // size][:size] for n in range(len(names) // size)]
 
 
 def clips_of(clips, condition, name):
@@ -55,10 +58,15 @@ def clips_of(clips, condition, name):
 
 
 def enrolled(clips, names, base=None):
-    model = empty(base)
+    """`base` is a model, or a model's path. People who sound alike are enrolled all the same."""
+    model = base.emptied() if isinstance(base, Model) else empty(base)
     for name in names:
-        model.enroll(name, clips / "enrol" / f"{name}.wav")
+        model.enroll(name, clips / "enrol" / f"{name}.wav", force=True)
     return model
+
+
+def percent(flags):
+    return f"{100 * sum(flags) / len(flags):.1f}"
 
 
 def row(*cells):

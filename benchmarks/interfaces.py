@@ -18,8 +18,8 @@ sys.path.append(str(Path(__file__).parents[1]))
 
 from rtspk import Engine, Model
 from rtspk.audio.files import read
+from tests.access.test_agi import call, through
 from tests.rigs import Running, VirtualMicrophone
-from tests.service.access.test_agi import call, through
 from tests.support import RTSPK, ffmpeg, rtspk, s16, talk, until, wav
 
 
@@ -43,7 +43,7 @@ def crowd(clips, path):
     members, model = common.households(clips)[0], common.enrolled(clips, common.speakers(clips))
     others = [speaker for name, speaker in model.speakers.items() if name not in members]
     copies = {f"copy {n}": others[n % len(others)] for n in range(994)}
-    Model(model.recipe, model.bands, {name: model.speakers[name] for name in members} | copies).save(path)
+    Model(model.recipe, model.stages, {name: model.speakers[name] for name in members} | copies).save(path)
 
 
 def commands(clips, work, home, samples, network):
@@ -59,6 +59,7 @@ def commands(clips, work, home, samples, network):
     timed("`identify`, 1 s", "identify", short, *use)
     timed("`identify`, 5,000 files of 3 s", "identify", *(files * 6)[:5000], *use)
     timed("`identify`, 3-hour mp3", "identify", long, *use)
+    timed("`timeline`, 3-hour mp3", "timeline", long, *use)
     timed("`listen`, 3-hour mp3", "listen", "--input", long, *use)
     timed(
         "`listen`, 5 minutes of 48 kHz stereo",
@@ -82,10 +83,12 @@ def commands(clips, work, home, samples, network):
         common.enrolled(clips, members, *network).save(work / "network.rtspk")
         timed("`enroll`, 30 s, network", "enroll", members[0], enrolment, "--model", work / "network.rtspk")
         timed("`identify`, 3 s, network", "identify", files[0], "--model", work / "network.rtspk")
+        timed("`timeline`, 3-hour mp3, network", "timeline", long, "--model", work / "network.rtspk")
     crowd(clips, many := work / "crowd.rtspk")
     start = timed("`listen`, start-up, 1,000 enrolled", "listen", "--input", "-", "--model", many)
     cpu = timed("`listen`, talk, 1,000 enrolled", "listen", "--input", "-", "--model", many, stdin=s16(samples))
-    timed("`enroll`, 30 s, 1,000 enrolled", "enroll", "new", enrolment, "--model", many)
+    timed("`enroll`, 30 s, 1,000 enrolled", "enroll", "new", enrolment, "--model", many, "--force")
+    timed("`backup`, 1,000 enrolled", "backup", work / "backup", "--model", many)
     print(f"CPU on talk with 1,000 enrolled: {1000 * (cpu - start) / (len(samples) / 16000):.2f} ms/s")
     rtspk("allow", members[0], *use, stdin=b"4711")
     audio = through("mulaw", read(enrolment)[: 9 * 16000])

@@ -1,10 +1,13 @@
-"""Repeats each paper's experiment on the panel.
+"""Repeats each paper's experiment.
 
-usage: papers.py PANEL jokic        prints a table, and draws docs/jokic.png
-       papers.py PANEL jang         prints Table 1
+usage: papers.py FOLDER jokic        prints a table, and draws jokic.png in the current folder
+       papers.py FOLDER jang         prints Table 1
+
+FOLDER is the panel, or a part of LibriSpeech as it is downloaded, such as LibriSpeech/train-clean-100.
 """
 
-from pathlib import Path
+import sys
+from itertools import chain
 
 import common
 import numpy as np
@@ -29,24 +32,45 @@ STATES = (1, 2, 4, 8)
 TRANSFORMS = [("none", None), ("whitened-pca", None), ("ica", "logcosh"), ("ica", "exp"), ("ica", "cube")]
 
 
-def corpus(folders, kind, telephone=False):
-    def audio(path):
-        return (on_phone(read(path)), 8000) if telephone else path
-
-    return {folder.name: [audio(folder / f"{kind}.opus")] for folder in folders}
+def panel(folder):
+    return {f.name: {path.stem: read(path) for path in f.iterdir()} for f in sorted((folder / "speakers").iterdir())}
 
 
-def jokic(folders):
-    """Four groups of ten speakers, since one group's curve is mostly luck."""
+def librispeech(folder):
+    """As the panel is cut: a minute of a reader's longest chapter, in halves, and a minute of their other chapters."""
+    minute, speakers = 60 * 16000, {}
+
+    def start_of(paths):
+        return np.concatenate([np.zeros(0, np.float32), *map(read, paths[:12])])[:minute]
+
+    for reader in sorted(path for path in folder.iterdir() if path.is_dir()):
+        chapters = sorted((sorted(c.glob("*.flac")) for c in reader.iterdir() if c.is_dir()), key=len)
+        first, other = start_of(chapters[-1] if chapters else []), start_of(list(chain(*chapters[:-1])))
+        if len(first) == minute and len(other) >= minute // 2 and len(speakers) < 42:
+            speakers[reader.name] = {"enrol": first[: minute // 2], "same": first[minute // 2 :], "other": other}
+    if len(speakers) < 10:
+        sys.exit(f"{folder}: it takes ten readers with two chapters each, and there are {len(speakers)}")
+    return speakers
+
+
+def corpus(speakers, kind, telephone=False):
+    return {name: [(on_phone(audio[kind]), 8000) if telephone else audio[kind]] for name, audio in speakers}
+
+
+def jokic(speakers):
+    """Groups of ten speakers, since one group's curve is mostly luck."""
     recipe, ds = RECIPES["pca-gmm"], [*range(1, 17), 20, 26, 32, 39]
     figure = Figure((10, 3.8), layout="constrained")
     accuracy, spectrum = figure.subplots(1, 2)
     common.row("d", *ds, "Smallest without significant loss")
     for kind, label in (("same", "same recording"), ("other", "another day")):
-        groups = [folders[n : n + 10] for n in range(0, 40, 10)]
+        groups = [speakers[n : n + 10] for n in range(0, len(speakers) - 9, 10)]
         materials = [sweep.extract(recipe, corpus(group, "enrol"), corpus(group, kind), 2.5) for group in groups]
         curves = [sweep.sweep(material, sweep.grid(recipe, dimensions=ds)) for material in materials]
-        points = [sweep.Point(at[0].recipe, np.hstack([p.right for p in at]), 0) for at in zip(*curves, strict=True)]
+        points = [
+            sweep.Point(at[0].recipe, np.hstack([p.right for p in at]), np.hstack([p.speakers for p in at]), 0)
+            for at in zip(*curves, strict=True)
+        ]
         shares = [100 * point.right.mean() for point in points]
         common.row(f"{label} ({len(points[0].right)} clips)", *(f"{s:.1f}" for s in shares), sweep.smallest_d(points))
         accuracy.plot(ds, shares, ".-", label=f"rtspk, {label}")
@@ -63,16 +87,16 @@ def jokic(folders):
         axes.legend()
     accuracy.set(xlabel="Dimensions, d", ylabel="Top-1 accuracy, %")
     spectrum.set(xlabel="Principal component", ylabel="Eigenvalue")
-    figure.savefig(Path(__file__).parents[1] / "docs/jokic.png", dpi=90)
+    figure.savefig("jokic.png", dpi=90)
 
 
-def jang(folders):
+def jang(speakers):
     base = RECIPES["ica-vqhmm"]
     backends = [*({"states": states} for states in STATES), {"backend": "gmm"}]
     recipes = [base.but(projection=p, contrast=c, **backend) for p, c in TRANSFORMS for backend in backends]
     for telephone in (False, True):
         for kind in ("same", "other"):
-            material = sweep.extract(base, corpus(folders, "enrol", telephone), corpus(folders, kind, telephone), 10)
+            material = sweep.extract(base, corpus(speakers, "enrol", telephone), corpus(speakers, kind, telephone), 10)
             shares = np.reshape([100 * point.right.mean() for point in sweep.sweep(material, recipes)], (5, -1))
             print(f"\n{'telephone' if telephone else 'full'} band, {kind}, {len(material.clips)} clips")
             common.row("Transform", *STATES, "GMM")
@@ -81,5 +105,6 @@ def jang(folders):
 
 
 if __name__ == "__main__":
-    panel, paper = common.arguments(__doc__, 2)
-    {"jokic": jokic, "jang": jang}[paper.name](sorted((panel / "speakers").iterdir()))
+    folder, paper = common.arguments(__doc__, 2)
+    speakers = panel(folder) if (folder / "speakers").is_dir() else librispeech(folder)
+    {"jokic": jokic, "jang": jang}[paper.name](list(speakers.items()))

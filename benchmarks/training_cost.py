@@ -21,12 +21,13 @@ import soundfile
 PLAIN = """
 import sys, pathlib, numpy as np, soundfile
 from sklearn import cluster, decomposition, mixture
-from rtspk.features.chain import ungated
+from rtspk.features.chain import all_frames
 from rtspk.training.recipes import RECIPES
 corpus, recipe = sys.argv[1:]
 gmm, settings = recipe == "pca-gmm", RECIPES[recipe].front_end
 speakers = [
-    np.vstack([ungated(soundfile.read(f, dtype="float32")[0], settings, 1e-4) for f in folder.iterdir()], dtype=float)
+    np.vstack([all_frames(soundfile.read(f, dtype="float32")[0], settings, 1e-4) for f in folder.iterdir()],
+              dtype=float)
     for folder in pathlib.Path(corpus).iterdir()
 ]
 speakers = speakers if gmm else [frames - frames.mean(axis=0) for frames in speakers]

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from rtspk.cli.output import progress
-from rtspk.model import DATA
+from rtspk.model.locations import DATA
 from rtspk.training.corpus import find_corpus
 from rtspk.training.trainer import train
 

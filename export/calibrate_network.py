@@ -1,34 +1,41 @@
-"""Measures the fingerprint and thresholds that rtspk ships for 3D-Speaker's CAM++.
+"""Measures the fingerprints, weights and thresholds that rtspk ships for 3D-Speaker's CAM++.
 
 usage: python export/calibrate_network.py CAMPPLUS.onnx DATA        (DATA as for build_bundled.py)
 """
 
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
+from rtspk import Model
 from rtspk.audio import RATE
 from rtspk.cli.output import progress
-from rtspk.scoring.calibration import Calibration
-from rtspk.scoring.network import Network
-from rtspk.scoring.runtime import Graph
+from rtspk.features.runtime import Graph
+from rtspk.model.networks import KNOWN, fingerprints, network_stage
+from rtspk.model.schema import calibration_json
+from rtspk.scoring.recogniser import LIGHT
 from rtspk.training.corpus import find_corpus, scene_from
-from rtspk.training.networks import KNOWN, around, fingerprints
-from rtspk.training.rehearsal import calibrations
+from rtspk.training.normalisation import fit_normaliser
+from rtspk.training.rehearsal import corpora, rehearse
 
-CROWDING, COHORT = 0.8, 1.0  # with less, households of one accent or age let several times the tolerance pass
+SPEAKERS = 60  # from each corpus, at most
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    start = dict.fromkeys(("wide", "narrow"), Calibration(crowding=CROWDING, cohort=COHORT))
-    network, data = Network(Graph(Path(sys.argv[1]).read_bytes()), start), Path(sys.argv[2])
-    corpus = dict(list(find_corpus(data / "speakers").items())[3::4])
-    scene = scene_from(data / "noise", data / "rooms", RATE)
-    fitted = calibrations(around(network).judge, corpus, scene, progress, every_s=5)
+    data, stage = (
+        Path(sys.argv[2]),
+        network_stage(Graph(Path(sys.argv[1]).read_bytes()), Model.bundled().stages[LIGHT], {}),
+    )
+    everyone = find_corpus(data / "speakers")
+    chosen = [name for names in corpora(list(everyone)).values() for name in names[:: 1 + len(names) // (SPEAKERS + 1)]]
+    scorers, scene = (
+        {name: band.scorer for name, band in stage.items()},
+        scene_from(data / "noise", data / "rooms", RATE),
+    )
+    tables = rehearse(scorers, {name: everyone[name] for name in chosen}, scene, progress)
     known = {
-        "fingerprints": [vector.astype(float).round(5).tolist() for vector in fingerprints(network)],
-        "calibrations": {name: asdict(calibration) for name, calibration in fitted.items()},
+        "fingerprints": fingerprints(scorers["wide"]).astype(float).round(4).tolist(),
+        "calibrations": {name: calibration_json(fit_normaliser(own)) for name, own in tables.items()},
     }
     KNOWN.write_text(json.dumps(known) + "\n")

@@ -1,4 +1,4 @@
-"""Synthesises the demo's audio with three Piper voices.
+"""Synthesises the demo's audio, and more of the same voices for the tests, with three Piper voices.
 
 usage: python export/make_demo.py        (needs piper-tts, huggingface_hub, soundfile and soxr)
 """
@@ -14,6 +14,7 @@ from piper import PiperVoice
 
 RATE = 16000
 FOLDER = Path(__file__).parents[1] / "rtspk/data/demo"
+TESTS = Path(__file__).parents[1] / "tests/voices"
 VOICES = {
     "ana": "en/en_US/ljspeech/medium/en_US-ljspeech-medium",
     "ben": "en/en_US/john/medium/en_US-john-medium",
@@ -24,6 +25,14 @@ ENROLMENT = (
     "It never learns what we say, only which of us is talking. On Sundays we bake bread, water the "
     "tomatoes and argue about the crossword. Last winter the pipes froze twice, and a very cheerful "
     "plumber came to thaw them. This year I should like to paint the front door yellow."
+)
+MORE = (
+    "My neighbour keeps bees at the bottom of his garden, and every August he leaves a jar of honey on our step. "
+    "Nobody knows how old the apple tree is, although the postman claims that his grandfather climbed it. "
+    "When the wind blows from the west you can hear the trains, slow and heavy, going down towards the harbour. "
+    "We meant to fix the roof in spring, then in summer, and now there is a bucket in the attic which we call George. "
+    "Please remind me to buy lemons, string, and a birthday card for my youngest cousin. "
+    "Tomorrow should be bright but chilly, with a few showers drifting over the hills by early evening."
 )
 # Who speaks, what they say, and the pause after it in seconds.
 CONVERSATION = (
@@ -47,10 +56,10 @@ def speak(name, text, pause_s):
     return np.pad(0.05 * samples / samples.std(), (0, round(pause_s * RATE)))
 
 
-def write(name, *parts):
+def write(name, *parts, folder=FOLDER):
     samples = np.concatenate([np.zeros(RATE // 2), *parts])
     samples += np.random.default_rng(0).normal(0, 3e-4, len(samples))  # a quiet room
-    with soundfile.SoundFile(FOLDER / f"{name}.opus", "w", RATE, 1, "OPUS", format="OGG") as file:
+    with soundfile.SoundFile(folder / f"{name}.opus", "w", RATE, 1, "OPUS", format="OGG") as file:
         file.comment = "Synthetic speech, made with Piper"
         file.write(samples)
 
@@ -60,3 +69,6 @@ if __name__ == "__main__":
     for member in ("ana", "ben"):
         write(member, speak(member, ENROLMENT, 0.3))
     write("conversation", *(speak(*turn) for turn in CONVERSATION))
+    write("stranger", speak("stranger", ENROLMENT, 0.3), folder=TESTS)
+    for name in VOICES:
+        write(f"{name}-more", speak(name, MORE, 0.3), folder=TESTS)

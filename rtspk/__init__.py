@@ -5,20 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rtspk.audio.microphone import Microphone
-    from rtspk.engine import Engine
     from rtspk.errors import RtspkError
-    from rtspk.events import Event, Identification
-    from rtspk.model import Model
+    from rtspk.events import Event, Identification, Segment
+    from rtspk.model.model import Model
+    from rtspk.model.store import Store
+    from rtspk.stream.engine import Engine
 
-__all__ = ["Engine", "Event", "Identification", "Microphone", "Model", "RtspkError"]
+__all__ = ["Engine", "Event", "Identification", "Microphone", "Model", "RtspkError", "Segment", "Store"]
 
 _HOMES = {
-    "Engine": "engine",
+    "Engine": "stream.engine",
     "Event": "events",
     "Identification": "events",
     "Microphone": "audio.microphone",
-    "Model": "model",
+    "Model": "model.model",
     "RtspkError": "errors",
+    "Segment": "events",
+    "Store": "model.store",
 }
 
 

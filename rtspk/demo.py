@@ -1,6 +1,7 @@
 """The synthetic voices that come with rtspk, for the demo and the latency test."""
 
-from rtspk.model import DATA, Model
+from rtspk.model.locations import DATA
+from rtspk.model.model import Model
 
 FOLDER = DATA / "demo"
 MEMBERS = ("ana", "ben")
@@ -12,5 +13,5 @@ def enrolled(model: Model) -> Model:
     """A copy of the model in which only the demo's two people are enrolled."""
     model = model.emptied()
     for name in MEMBERS:
-        model.enroll(name, FOLDER / f"{name}.opus")
+        model.enroll(name, FOLDER / f"{name}.opus", force=True)  # a user's own model may tell them apart poorly
     return model

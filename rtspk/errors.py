@@ -28,6 +28,14 @@ class EnrolmentError(RtspkError):
     """A name or audio that enrolment refuses."""
 
 
+class DoubtfulVoiceError(EnrolmentError):
+    """Audio that seems to be someone else's. It is enrolled only if the user insists."""
+
+
+class RecordError(RtspkError):
+    """The door record cannot be read or written, so nothing may open."""
+
+
 class SettingsError(RtspkError):
     """An option, a configuration or an installation that cannot work."""
 

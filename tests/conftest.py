@@ -6,11 +6,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rtspk import Model
+from rtspk import Model, Store
+from rtspk.model.enrolment import cut
+from rtspk.training.calibrate import calibrate
 from rtspk.training.recipes import RECIPES
 from rtspk.training.trainer import train
 from tests.rigs import Broker, VirtualMicrophone
-from tests.support import NAMES, recording
+from tests.support import NAMES, OTHERS, TOLERANCE, recording, speech, tiny_network
 
 settings.register_profile(
     "seeded",
@@ -26,6 +28,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_default_model(tmp_path, monkeypatch):
     monkeypatch.setenv("RTSPK_MODEL", str(tmp_path / "default.rtspk"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +37,27 @@ def home():
     model = Model.bundled()
     for name in NAMES:
         model.enroll(name, recording(name, "enrol"))
+    model.tolerance = TOLERANCE
+    return model
+
+
+@pytest.fixture(scope="session")
+def real_home():
+    """The first six of the panel's speakers, under their numbers, at the default tolerance."""
+    model = Model.bundled()
+    for number in range(6):
+        model.enroll(str(number), recording(number, "enrol"))
+    return model
+
+
+@pytest.fixture(scope="session")
+def network_home(tmp_path_factory):
+    """NAMES in a model with a stand-in network, which is a poor judge."""
+    model = Model.with_network(tiny_network(tmp_path_factory.mktemp("network") / "tiny.onnx"))
+    for name in NAMES:
+        model.learn(name, [cut(model.hops(recording(name, "enrol")))], "")
+    calibrate(model, {who: [speech(who, 30)] for who in (*NAMES, *OTHERS)})
+    model.tolerance = 0.2
     return model
 
 
@@ -43,10 +67,18 @@ def home_file(home, tmp_path):
     return path
 
 
+@pytest.fixture
+def store(home_file):
+    """NAMES, of whom ana is allowed in, with the code 80417."""
+    store = Store(home_file)
+    store.allow("ana", "80417")
+    return store
+
+
 @pytest.fixture(scope="session")
 def corpus():
     """NAMES, and three more."""
-    return {str(who): [recording(who, "enrol")] for who in (*NAMES, 3, 4, 5)}
+    return {who: [recording(who, "enrol")] for who in (*NAMES, "eve", "joe", "kim")}
 
 
 @pytest.fixture
@@ -60,7 +92,10 @@ def corpus_folder(corpus, tmp_path):
 @pytest.fixture(scope="session")
 def models(home, corpus):
     """One for each recipe."""
-    return {"gmm-ubm": home, **{name: train(corpus, RECIPES[name]) for name in ("pca-gmm", "ica-vqhmm")}}
+    trained = {name: train(corpus, RECIPES[name]) for name in ("pca-gmm", "ica-vqhmm")}
+    for model in trained.values():
+        model.tolerance = TOLERANCE
+    return {"gmm-ubm": home, **trained}
 
 
 @pytest.fixture(params=RECIPES)

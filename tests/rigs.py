@@ -1,18 +1,32 @@
 """Real servers of the tests' own: a sound server that PortAudio opens, an MQTT broker, and rtspk itself."""
 
+import asyncio
 import ctypes.util
+import http.client
 import json
 import os
 import socket
 import subprocess
 import tempfile
 import threading
+import time
+from contextlib import closing
 from pathlib import Path
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
+from wyoming.asr import Transcribe, Transcript
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.client import AsyncTcpClient
+from wyoming.event import async_read_event, async_write_event
+from wyoming.info import AsrModel, AsrProgram, Attribution, Info
 
 from tests.support import RATE, RTSPK, need, program, s16, until
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 class Server:
@@ -71,8 +85,7 @@ class VirtualMicrophone(Server):
 
 class Broker(Server):
     def __init__(self, folder, settings="allow_anonymous true"):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._settings = folder / "mosquitto.conf"
         self._settings.write_text(f"user root\nlistener {self.port} 127.0.0.1\n{settings}\n")
         self.messages = []
@@ -102,6 +115,54 @@ class Broker(Server):
         self.kill()
 
 
+class Transcriber:
+    """A Wyoming speech-to-text server, on the `wyoming` package. Its transcript is the request's language."""
+
+    def __init__(self):
+        self.port, self.audio, self.answers = free_port(), {}, True
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    def start(self):
+        opening = asyncio.start_server(self._serve, "127.0.0.1", self.port)
+        self._server = asyncio.run_coroutine_threadsafe(opening, self._loop).result()
+        return self
+
+    def stop(self):
+        self._loop.call_soon_threadsafe(self._server.close)
+
+    async def _serve(self, reader, writer):
+        about = {"attribution": Attribution("", ""), "installed": True, "description": None, "version": None}
+        text = ""
+        while event := await async_read_event(reader):
+            if event.type == "describe":
+                models = [AsrModel(name="tiny", languages=["en", "pt"], **about)]
+                offer = AsrProgram(name="whisper", models=models, supports_transcript_streaming=True, **about)
+                await async_write_event(Info(asr=[offer]).event(), writer)
+            elif event.type == "transcribe":
+                self.audio[text := event.data["language"]] = bytearray()
+            elif event.type == "audio-chunk":
+                self.audio[text] += event.payload
+            elif event.type == "audio-stop" and self.answers:
+                await async_write_event(Transcript(text).event(), writer)
+        writer.close()
+
+
+async def command(port, text, audio, rate=RATE, width=2, channels=1, paced=False):
+    """As Home Assistant sends it. Returns the answer, and the seconds from the end of the audio to it."""
+    size = rate // 50 * width * channels
+    async with AsyncTcpClient("127.0.0.1", port) as client:
+        await client.write_event(Transcribe(language=text).event())
+        await client.write_event(AudioStart(rate, width, channels).event())
+        began = time.monotonic()
+        for n, start in enumerate(range(0, len(audio), size), 1):
+            await asyncio.sleep(began + n / 50 - time.monotonic() if paced else 0)
+            await client.write_event(AudioChunk(rate, width, channels, audio[start : start + size]).event())
+        began = time.monotonic()
+        await client.write_event(AudioStop().event())
+        return await client.read_event(), time.monotonic() - began
+
+
 class Running(Server):
     """A command of rtspk's in the background. `events` and `log` fill as it prints."""
 
@@ -125,3 +186,30 @@ class Running(Server):
 
     def names(self):
         return [event["speaker"] for event in self.of("identified", "unknown")]
+
+
+class Site(Running):
+    """`serve` with a [web] section, on a model and a port that a restart keeps."""
+
+    PASSWORD = "open sesame"
+
+    def __init__(self, model, settings="microphone = false", env=None, port=None, web=""):
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        model.with_name("password").write_text(f"{self.PASSWORD}\r\n")
+        (config := model.with_name("rtspk.toml")).write_text(
+            f'name = "hall"\nmodel = "{model.name}"\n{settings}\n[web]\nport = {self.port}\npassword_file = "password"\n{web}'
+        )
+        super().__init__("serve", "--config", config, env=env)
+        until(lambda: self.logged("model:"), about=self.log)
+
+    def call(self, method, path, body=None, status=200, **headers):
+        """Checks the status, and gives the JSON or the bytes."""
+        body = json.dumps(body).encode() if isinstance(body, dict) else body
+        headers = {"Authorization": f"Bearer {self.PASSWORD}"} | {k.replace("_", "-"): v for k, v in headers.items()}
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, f"/api/{path}", body, headers)
+            response = connection.getresponse()
+            content = response.read()
+        assert response.status == status, content
+        return json.loads(content) if "json" in response.headers["Content-Type"] else content

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from functools import cache
 from pathlib import Path
@@ -15,13 +16,30 @@ import pytest
 import soundfile
 
 from rtspk.audio.files import read
+from rtspk.demo import FOLDER
 from rtspk.training.graphs import build
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("RTSPK_TEST_DATA", ROOT.parent / "shared/data"))
 RATE = 16000
 RTSPK = [sys.executable, "-m", "rtspk"]
-NAMES = ("ana", "ben", "cleo")  # the first three of the panel's speakers; the rest are strangers
+NAMES = ("ana", "ben", "cleo")
+VOICES = ROOT / "tests/voices"
+# Three synthetic voices, each with audio to enrol and more to test. Played at another speed, each is someone else.
+SYNTHETIC = {
+    "ana": (FOLDER / "ana.opus", VOICES / "ana-more.opus"),
+    "ben": (FOLDER / "ben.opus", VOICES / "ben-more.opus"),
+    "cleo": (VOICES / "stranger.opus", VOICES / "stranger-more.opus"),
+}
+OTHERS = {
+    "dee": ("ana", 0.72),
+    "sam": ("ben", 1.4),
+    "max": ("cleo", 0.68),
+    "eve": ("cleo", 1.3),
+    "joe": ("ben", 0.78),
+    "kim": ("ana", 1.3),
+}
+TOLERANCE = 0.1  # the bundled model finds synthetic voices alike, and tests of other things should not hang on that
 
 
 def need(present, what):
@@ -40,10 +58,20 @@ def data(part):
     return DATA / part
 
 
+@cache
+def _scratch():
+    return tempfile.TemporaryDirectory()
+
+
+@cache
 def recording(who, kind):
-    """The file of a panel speaker, given by one of NAMES or by number."""
-    number = NAMES.index(who) if who in NAMES else who
-    return sorted(data("panel/speakers").iterdir())[number] / f"{kind}.opus"
+    """A file to `enrol` from, or more of the `same`. A number is a real speaker of the panel, who has `other` too."""
+    if isinstance(who, int):
+        return sorted(data("panel/speakers").iterdir())[who] / f"{kind}.opus"
+    if who in SYNTHETIC:
+        return SYNTHETIC[who][("enrol", "same").index(kind)]
+    voice, speed = OTHERS[who]
+    return wav(Path(_scratch().name, f"{who}-{kind}.wav"), read((read(recording(voice, kind)), speed * RATE)))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Brings audio of any rate, channel count and chunking to mono float32 at one rate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 import soxr
@@ -14,6 +15,10 @@ REWEIGH_S = 0.4  # on every block, it would cost a quiet microphone more than th
 NOT_FINITE = "the audio holds samples that are NaN or infinite"
 NOTHING = np.zeros(0, np.float32)
 
+Bytes = bytes | bytearray | memoryview
+Samples = Array | Sequence[Any] | Bytes
+"""Numbers shaped (samples,) or (samples, channels), or mono s16le bytes."""
+
 
 def check_format(rate: int, channels: int = 1) -> None:
     if not MIN_RATE <= rate <= MAX_RATE:
@@ -22,19 +27,26 @@ def check_format(rate: int, channels: int = 1) -> None:
         raise AudioError(f"there are {channels} channels; audio is (samples, 1 to {MAX_CHANNELS} channels)")
 
 
-def as_float(samples: Array) -> Array:
-    """Samples as float32, with full scale at 1."""
-    samples = np.asarray(samples)
-    if samples.dtype is NOTHING.dtype and samples.ndim == 1:
-        return samples
-    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
-        raise AudioError("samples must be numbers, shaped (samples,) or (samples, channels)")
-    check_format(MIN_RATE, *samples.shape[1:])
-    if samples.dtype.kind == "f":
-        return samples.astype(np.float32, copy=False)
-    half = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    scaled: Array = np.multiply(samples, 1 / half, dtype=np.float32)
-    return scaled - 1 if samples.dtype.kind == "u" else scaled
+def as_float(samples: Samples) -> Array:
+    """Samples as float32. Their level never matters, so integers of over 16 bits are taken to hold 16-bit values."""
+    try:
+        array = np.frombuffer(samples, "<i2", len(samples) // 2) if is_bytes(samples) else np.asarray(samples)
+    except ValueError:  # rows of unequal length
+        array = np.array(None)
+    if array.dtype is NOTHING.dtype and array.ndim == 1:
+        return array
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        raise AudioError("samples must be numbers, shaped (samples,) or (samples, channels), or s16le bytes")
+    check_format(MIN_RATE, *array.shape[1:])
+    if array.dtype.kind == "f":
+        return array.astype(np.float32, copy=False)
+    half = 2.0 ** (8 * min(array.dtype.itemsize, 2) - 1)
+    scaled: Array = np.multiply(array, 1 / half, dtype=np.float32)
+    return scaled - 1 if array.dtype.kind == "u" else scaled
+
+
+def is_bytes(samples: object) -> TypeGuard[Bytes]:
+    return isinstance(samples, bytes | bytearray) or (isinstance(samples, memoryview) and samples.format == "B")
 
 
 class Blocks:
@@ -80,7 +92,7 @@ class Converter:
     def flush(self) -> Array:
         return self._resampler.resample_chunk(NOTHING, last=True) if self._resampler else NOTHING
 
-    @np.errstate(all="ignore")  # the gate reports NaN
+    @np.errstate(all="ignore")  # the VAD reports NaN
     def _mix(self, samples: Array) -> Array:
         self._left -= len(samples)
         if self._left <= 0:

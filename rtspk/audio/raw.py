@@ -1,10 +1,9 @@
-"""Reads samples that come without a header."""
+"""Reads a stream of samples: without a header, or a WAV as `arecord` and `sox` pipe it."""
 
 import struct
 from collections.abc import Callable, Iterator
-from functools import cache, partial
-from itertools import chain
-from typing import BinaryIO
+from functools import cache
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -12,9 +11,14 @@ from rtspk.audio import Array
 from rtspk.audio.convert import as_float, check_format
 from rtspk.errors import AudioError, SettingsError
 
-_TYPES = {"s16le": "<i2", "s16be": ">i2", "s32le": "<i4", "f32le": "<f4", "u8": "u1"}
-FORMATS = (*_TYPES, "s24le", "mulaw", "alaw")
-_FILE_MARKS = (b"ID3", b"OggS", b"fLaC", b"#!AMR", b"\x1aE\xdf\xa3")  # the last is WebM's
+_TYPES = {"s16le": "<i2", "s16be": ">i2", "f32le": "<f4", "f64le": "<f8", "u8": "u1"}
+FORMATS = (*_TYPES, "s24le", "s32le", "mulaw", "alaw")
+_FILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"ID3", b"OggS", b"fLaC", b"#!AMR")
+_WEBM = b"\x1aE\xdf\xa3"
+_WAV_FORMATS = {(1, 8): "u8", (1, 16): "s16le", (1, 24): "s24le", (1, 32): "s32le", (3, 32): "f32le", (3, 64): "f64le"}
+_WAV_FORMATS |= {(6, 8): "alaw", (7, 8): "mulaw"}
+_EXTENSIBLE = 0xFFFE
+_MAX_CHUNK = 1 << 24  # of a WAV's tags
 _S16_STEP = np.array(1 / 32768, np.float32)
 
 
@@ -38,10 +42,14 @@ def decode_s16le(data: bytes) -> Array:
 
 def _decode_s24le(data: bytes) -> Array:
     triples = np.frombuffer(data, np.uint8).reshape(-1, 3)
-    return as_float(np.pad(triples, ((0, 0), (1, 0))).view("<i4").ravel())
+    return _decode_s32le(np.pad(triples, ((0, 0), (1, 0))).tobytes())
 
 
-def _decoder(name: str) -> tuple[int, Callable[[bytes], Array]]:
+def _decode_s32le(data: bytes) -> Array:
+    return np.asarray(np.frombuffer(data, "<i4") * 2.0**-31, np.float32)
+
+
+def decoder(name: str) -> tuple[int, Callable[[bytes], Array]]:
     """The bytes in a sample, and how to decode them."""
     if name not in FORMATS:
         raise SettingsError(f"unknown sample format '{name}'; choose from {', '.join(FORMATS)}")
@@ -49,30 +57,60 @@ def _decoder(name: str) -> tuple[int, Callable[[bytes], Array]]:
         return 2, decode_s16le
     if name == "s24le":
         return 3, _decode_s24le
+    if name == "s32le":
+        return 4, _decode_s32le
     if name in _TYPES:
         return np.dtype(_TYPES[name]).itemsize, lambda data: as_float(np.frombuffer(data, _TYPES[name]))
     return 1, lambda data: _g711(name)[np.frombuffer(data, np.uint8)]
 
 
-def _check_header(start: bytes, rate: int, channels: int, width: int) -> None:
-    """A file piped in by mistake would pass for noise. A WAV that fits, as `arecord` sends one, does no harm."""
-    if start.startswith(_FILE_MARKS) or start[4:8] == b"ftyp":
+def is_file_header(start: bytes) -> bool:
+    return start.startswith((*_FILE_MARKS, _WEBM)) or start[4:8] == b"ftyp"
+
+
+class Layout(NamedTuple):
+    rate: int
+    channels: int = 1
+    sample_format: str = "s16le"
+
+
+def _wav_layout(stream: BinaryIO) -> Layout:
+    """Reads from after the first 12 bytes up to the samples."""
+    layout = None
+    while len(head := stream.read(8)) == 8:
+        kind, size = struct.unpack("<4sI", head)
+        if kind == b"data" and layout:
+            return layout
+        body = stream.read(min(size + size % 2, _MAX_CHUNK))
+        if kind == b"fmt " and len(body) >= 16:
+            tag, channels, rate, bits = struct.unpack_from("<HHI6xH", body)
+            tag = int.from_bytes(body[24:26], "little") if tag == _EXTENSIBLE else tag
+            if (tag, bits) not in _WAV_FORMATS:
+                raise AudioError("this WAV is compressed; give its path to --input")
+            layout = Layout(rate, channels, _WAV_FORMATS[tag, bits])
+    raise AudioError("this WAV's header is damaged or cut off")
+
+
+def read_raw(stream: BinaryIO, layout: Layout) -> tuple[int, Iterator[Array]]:
+    """The rate, and blocks of 100 ms: (n,), or (n, channels). A WAV's header overrules `layout`."""
+    check_format(layout.rate, layout.channels)
+    decoder(layout.sample_format)
+    start = stream.read(12)
+    if start[:4] in (b"RIFF", b"RF64") and start[8:] == b"WAVE":
+        start, layout = b"", _wav_layout(stream)
+        check_format(layout.rate, layout.channels)
+    elif is_file_header(start):
         raise AudioError("this is an audio file, not raw samples; give its path to --input")
-    if start[8:16] == b"WAVEfmt " and len(start) >= 36:
-        found = struct.unpack_from("<HI6xH", start, 22)
-        if found != (channels, rate, 8 * width):
-            described = "--channels {}, --rate {} and a --format of {} bits".format(*found)
-            raise AudioError(f"this is a WAV file, not raw samples; give its path to --input, or pass {described}")
+    return layout.rate, _blocks(stream, start, layout)
 
 
-def read_raw(stream: BinaryIO, rate: int, channels: int = 1, sample_format: str = "s16le") -> Iterator[Array]:
-    """Blocks of 100 ms, as a microphone gives them: (n,), or (n, channels) if there are several."""
-    check_format(rate, channels)
-    width, decode = _decoder(sample_format)
+def _blocks(stream: BinaryIO, start: bytes, layout: Layout) -> Iterator[Array]:
+    rate, channels, sample_format = layout
+    width, decode = decoder(sample_format)
     size = rate // 10 * channels * width
-    first = stream.read(size)
-    _check_header(first, rate, channels, width)
-    for data in chain([first] if first else [], iter(partial(stream.read, size), b"")):
+    data = start + stream.read(size - len(start))
+    while data:
         if len(data) < size:
             data = data[: len(data) - len(data) % (channels * width)]
         yield decode(data) if channels == 1 else decode(data).reshape(-1, channels)
+        data = stream.read(size)

@@ -9,13 +9,13 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from rtspk.cli import access, device, measure, people, recognise, train
+from rtspk.cli import access, device, measure, people, recognise, timeline, train
 from rtspk.cli.output import ERROR, LogFormat, ReaderGoneError, complain, say
-from rtspk.errors import MicrophoneFrozenError, RtspkError
+from rtspk.errors import DoubtfulVoiceError, MicrophoneFrozenError, RtspkError
 
 COMMANDS: tuple[Callable[..., None], ...] = (
-    *(people.enroll, people.speakers, people.forget),
-    *(recognise.listen, recognise.identify, recognise.verify, recognise.demo),
+    *(people.enroll, people.speakers, people.forget, people.rename, people.backup, people.restore),
+    *(recognise.listen, recognise.identify, recognise.verify, timeline.timeline, recognise.demo),
     *(train.init, train.train, train.calibrate, train.export),
     *(measure.evaluate, measure.sweep, measure.bench),
     *(device.serve, device.doctor),
@@ -58,6 +58,8 @@ def run() -> NoReturn:
     except MicrophoneFrozenError as error:
         complain(error)
         os._exit(ERROR)  # PortAudio's own clean-up would hang
+    except DoubtfulVoiceError as error:
+        code = complain(f"{error} (--force insists)")
     except RtspkError as error:
         code = complain(error)
     except OSError as error:

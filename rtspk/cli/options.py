@@ -10,7 +10,8 @@ from typer import Argument, Option
 from rtspk.errors import SettingsError
 
 if TYPE_CHECKING:
-    from rtspk.model import Model
+    from rtspk.model.model import Model
+    from rtspk.model.store import Store
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ Tolerance = Annotated[
 
 def model_path(chosen: Path | None) -> Path:
     """By default the installed service's, wherever its settings put it, so that `forget` reaches the door."""
-    from rtspk.storage import SERVICE_FOLDER, SERVICE_SETTINGS
+    from rtspk.model.locations import SERVICE_FOLDER, SERVICE_SETTINGS, own_model
 
     if chosen or os.environ.get("RTSPK_MODEL"):
         return chosen or Path(os.environ["RTSPK_MODEL"])
@@ -45,12 +46,18 @@ def model_path(chosen: Path | None) -> Path:
             return configured
     if SERVICE_FOLDER.is_dir():
         return SERVICE_FOLDER / "model.rtspk"
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "rtspk/model.rtspk"
+    return own_model()
+
+
+def store_at(chosen: Path | None) -> "Store":
+    from rtspk.model.store import Store
+
+    return Store(model_path(chosen))
 
 
 def load(chosen: Path | None, tolerance: float | None = None) -> "Model":
     """A model with someone in it."""
-    from rtspk.model import Model
+    from rtspk.model.model import Model
 
     model = Model.load(model_path(chosen))
     model.require_speakers()

@@ -4,9 +4,12 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rtspk.errors import printable
+
+if TYPE_CHECKING:
+    from rtspk.events import Event, Identification
 
 T = TypeVar("T")
 
@@ -20,17 +23,22 @@ class LogFormat(logging.Formatter):
 
 
 def say(text: object = "") -> None:
-    _write(printable(text))
+    write_line(printable(text))
 
 
 def say_json(value: object) -> None:
-    _write(json.dumps(value))
+    write_line(json.dumps(value))
 
 
-def _write(line: str) -> None:
-    encoding = sys.stdout.encoding
+def write_line(line: str, encoding: str | None = None) -> None:
+    """`encoding` is for a file format that has its own."""
+    write((line + "\n").encode(encoding or sys.stdout.encoding, "backslashreplace"))
+
+
+def write(content: bytes) -> None:
     try:
-        print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
     except BrokenPipeError:
         raise ReaderGoneError from None
 
@@ -42,6 +50,13 @@ class ReaderGoneError(Exception):
 def complain(problem: object) -> int:
     print(f"rtspk: error: {printable(problem)}", file=sys.stderr, flush=True)
     return ERROR
+
+
+def why(result: "Event | Identification") -> str:
+    """The reason for no name, with who came nearest and by how much they fell short."""
+    if result.nearest is None or result.margin is None:
+        return result.reason or ""
+    return f"{result.reason}; nearest is {result.nearest}, margin {result.margin:+.1f}"
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

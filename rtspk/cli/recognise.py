@@ -2,16 +2,14 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from rtspk import events
 from rtspk.cli.options import Json, ModelFile, Name, Tolerance, load
-from rtspk.cli.output import REJECTED, complain, say, say_json
+from rtspk.cli.output import REJECTED, complain, say, say_json, why
 from rtspk.errors import AudioError, SettingsError
-
-if TYPE_CHECKING:
-    from rtspk.events import Identification
 
 
 def listen(
@@ -29,22 +27,24 @@ def listen(
     channels: Annotated[int | None, Option(help="Of raw samples. Default: 1.")] = None,
     sample_format: Annotated[
         str | None,
-        Option("--format", help="s16le (the default), s16be, s24le, s32le, f32le, u8, mulaw or alaw."),
+        Option("--format", help="s16le (the default), s16be, s24le, s32le, f32le, f64le, u8, mulaw or alaw."),
     ] = None,
     tolerance: Tolerance = None,
 ) -> None:
     """Name whoever speaks, as they speak."""
     from rtspk.audio import RATE, files, raw
     from rtspk.cli.live import show
-    from rtspk.engine import Engine
+    from rtspk.stream.engine import Engine
 
     if source != "-" and (rate, channels, sample_format) != (None, None, None):
         raise SettingsError("--rate, --channels and --format describe raw samples, so they go with --input -")
     loaded = load(model, tolerance)
     names = list(loaded.speakers)
     if source == "-":
-        rate = RATE if rate is None else rate
-        blocks = raw.read_raw(sys.stdin.buffer, rate, 1 if channels is None else channels, sample_format or "s16le")
+        layout = raw.Layout(
+            RATE if rate is None else rate, 1 if channels is None else channels, sample_format or "s16le"
+        )
+        rate, blocks = raw.read_raw(sys.stdin.buffer, layout)
         show(Engine(loaded, rate), blocks, names, as_json)
     elif source and (os.path.isfile(source) or os.sep in source or files.has_audio_suffix(source)):
         show(Engine(loaded, loaded.rate), files.read_blocks(source, loaded.rate), names, as_json)
@@ -58,10 +58,6 @@ def listen(
             show(engine, microphone, names, as_json)
 
 
-def _fields(result: "Identification") -> dict[str, Any]:
-    return {key: value for key, value in vars(result).items() if key != "reason" or value}
-
-
 def identify(
     audio: Annotated[list[str], Argument(metavar="AUDIO...", help="Audio files, in any usual format.")],
     model: ModelFile = None,
@@ -69,6 +65,8 @@ def identify(
     tolerance: Tolerance = None,
 ) -> None:
     """Name the speaker in each file."""
+    from rtspk.model.speakers import shown
+
     loaded, code = load(model, tolerance), 0
     for path in audio:
         try:
@@ -79,11 +77,12 @@ def identify(
                 say_json({"file": path, "speaker": None, "scores": {}, "speech_s": 0.0, "error": str(error)})
             continue
         if as_json:
-            say_json({"file": path, **_fields(result)})
+            say_json({"file": path, **events.as_json(result)})
         elif result.speaker:
-            say(f"{path}: {result.speaker} (score {result.scores[result.speaker]:.1f})")
+            figures = f"score {result.scores[result.speaker]:.1f}, margin {result.margin:+.1f}"
+            say(f"{path}: {shown(result.speaker)} ({figures})")
         else:
-            say(f"{path}: unknown" + (f" ({result.reason})" if result.reason else ""))
+            say(f"{path}: unknown ({why(result)})")
     raise Exit(code)
 
 
@@ -98,22 +97,33 @@ def verify(
     result = load(model, tolerance).verify(name, audio)
     accepted = result.speaker is not None
     if as_json:
-        say_json({"file": audio, "claim": name, "accepted": accepted, **_fields(result)})
+        say_json({"file": audio, "claim": name, "accepted": accepted, **events.as_json(result)})
     else:
-        why = result.reason or f"score {max(result.scores.values()):.1f}"
-        say(f"{'accepted' if accepted else 'rejected'} ({why})")
+        figures = [f"score {score:.1f}" for score in result.scores.values()]
+        figures += [] if result.margin is None else [f"margin {result.margin:+.1f}"]
+        say(f"{'accepted' if accepted else 'rejected'} ({', '.join(filter(None, [result.reason, *figures]))})")
     raise Exit(0 if accepted else REJECTED)
 
 
-def demo(as_json: Json = False) -> None:
+def demo(
+    as_json: Json = False,
+    web: Annotated[
+        bool, Option("--web", help="Serve the web page instead, with the conversation as its microphone.")
+    ] = False,
+    port: Annotated[int, Option(min=0, max=65535, help="For --web. Default: any that is free.")] = 0,
+) -> None:
     """Name the voices in a synthetic conversation."""
+    if web:
+        from rtspk.cli.device import serve_demo
+
+        serve_demo(port)
     from rtspk import demo as voices
     from rtspk.audio import RATE
     from rtspk.audio.files import read
     from rtspk.audio.pacing import in_blocks
     from rtspk.cli.live import show
-    from rtspk.engine import Engine
-    from rtspk.model import Model
+    from rtspk.model.model import Model
+    from rtspk.stream.engine import Engine
 
     model = voices.enrolled(Model.bundled())
     if not as_json:

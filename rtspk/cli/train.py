@@ -6,19 +6,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from rtspk.cli.options import ModelFile, Tolerance, check_output, load, model_path
+from rtspk.cli.options import ModelFile, Tolerance, check_output, load, model_path, store_at
 from rtspk.cli.output import progress, say
 from rtspk.errors import ModelError, SettingsError, needs_extra
 
 Force = Annotated[bool, Option("--force", help="Replace a model even if people would be lost with it.")]
-
-
-def _protect(path: Path, kept: set[str], force: bool) -> None:
-    from rtspk.model import Model
-
-    if not force and path.exists() and path.stat().st_size and (lost := Model.load(path).speakers.keys() - kept):
-        some = ", ".join(sorted(lost)[:5]) + (", ..." if len(lost) > 5 else "")
-        raise ModelError(f"{path} holds voices that would be lost ({some}); choose another --model, or --force")
 
 
 def init(
@@ -29,14 +21,13 @@ def init(
     force: Force = False,
 ) -> None:
     """Start an empty model, with or without a speaker network."""
-    from rtspk.model import Model
-    from rtspk.training.networks import with_network
+    from rtspk.model.model import Model
 
-    path = model_path(model)
-    _protect(path, set(), force)
-    (with_network(network, progress) if network else Model.bundled()).save(path)
+    store = store_at(model)
+    store.check_replaceable(set(), force)
+    store.replace(Model.with_network(network, progress) if network else Model.bundled(), force)
     option = f" --model {shlex.quote(str(model))}" if model else ""
-    say(f"Made {path}. Now enrol each person with `rtspk enroll NAME{option}`.")
+    say(f"Made {store.path}. Now enrol each person with `rtspk enroll NAME{option}`.")
 
 
 def train(
@@ -72,14 +63,14 @@ def train(
         rate=rate,
         seed=seed,
     )
-    found, path = find_corpus(corpus), model_path(model)
-    _protect(path, set() if background_only else set(found), force)
+    found, store = find_corpus(corpus), store_at(model)
+    store.check_replaceable(set() if background_only else set(found), force)
     with needs_extra("train"):
         from rtspk.training import trainer
 
     trained = trainer.train(found, settings, background_only, noise, rooms, progress)
-    trained.save(path)
-    say(f"Trained {recipe}, with {len(trained.speakers)} speakers enrolled, in {path}")
+    store.replace(trained, force)
+    say(f"Trained {recipe}, with {len(trained.speakers)} speakers enrolled, in {store.path}")
 
 
 def calibrate(
@@ -91,7 +82,7 @@ def calibrate(
     tolerance: Tolerance = None,
 ) -> None:
     """Refit the thresholds on your recordings, or set the tolerance."""
-    from rtspk.model import Model
+    from rtspk.model.model import Model
     from rtspk.training import calibrate as calibration
     from rtspk.training.corpus import find_corpus
 

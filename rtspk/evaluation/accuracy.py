@@ -10,15 +10,16 @@ import numpy as np
 
 from rtspk.audio import Array
 from rtspk.audio.files import Audio
-from rtspk.engine import Engine
 from rtspk.errors import AudioError
 from rtspk.evaluation.clips import clips_of
 from rtspk.evaluation.metrics import Figure, detection_figures, share_of
 from rtspk.events import Identification
-from rtspk.features.gate import speech_in
 from rtspk.features.marks import mean_spectrum
-from rtspk.model import Model
-from rtspk.training.corpus import Corpus, Progress, silently
+from rtspk.features.vad import speech_in
+from rtspk.model.model import Model
+from rtspk.model.progress import Progress, silently
+from rtspk.stream.engine import Engine
+from rtspk.training.corpus import Corpus
 
 log = logging.getLogger(__name__)
 
@@ -165,14 +166,13 @@ def _delay(model: Model, name: str, clip: Array) -> float | None:
 
 def _spectral_distance(model: Model, name: str, sources: Sequence[Audio]) -> float:
     """How far the mean spectrum of someone's test audio is from that of their nearest enrolment."""
-    front_end = model.judge.front_end
+    front_end = model.front_end
     hops = list(islice(chain.from_iterable(map(model.hops, sources)), 600))
     if speech_in(hops) < TURN_S:
         return np.inf
     own, scale = np.array(mean_spectrum(hops, front_end)), front_end.filters**-0.5
-    return min(
-        (float(scale * np.abs(own - known)[:12].mean()) for known in model.speakers[name].spectra), default=np.inf
-    )
+    known = [spectrum for recording in model.speakers[name].recordings for spectrum in recording.spectra]
+    return min((float(scale * np.abs(own - spectrum)[:12].mean()) for spectrum in known), default=np.inf)
 
 
 def _warnings(copied: set[str], distances: dict[str, float]) -> list[str]:

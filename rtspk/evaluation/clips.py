@@ -10,8 +10,9 @@ from rtspk.audio import Array
 from rtspk.audio.convert import Blocks
 from rtspk.audio.files import Audio, read, read_blocks
 from rtspk.errors import EnrolmentError, SettingsError, needs_extra
-from rtspk.model import Model
-from rtspk.training.corpus import Corpus, Progress, silently
+from rtspk.model.model import Model
+from rtspk.model.progress import Progress, silently
+from rtspk.training.corpus import Corpus
 from rtspk.training.recipes import recipe_named
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def model_and_tests(
     model = model.emptied()
     for name, audio in progress(enrolment.items(), "Enrolling", len(enrolment)):
         try:
-            model.enroll(name, *audio)
+            model.enroll(name, *audio, force=True)
         except EnrolmentError as error:
             log.warning("'%s' is left out: %s", name, error)
             del tests[name]

@@ -1,13 +1,12 @@
-"""Times the engine that `listen` runs, on this device. The engine holds no timers: they are put on from outside."""
+"""Times the engine that `listen` runs, on this device. The engine holds no timers: a profiler watches its stages."""
 
+import cProfile
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -17,27 +16,36 @@ from rtspk.audio.convert import Converter
 from rtspk.audio.files import read
 from rtspk.audio.microphone import BLOCK_S, Microphone
 from rtspk.audio.pacing import in_blocks
-from rtspk.engine import Engine
 from rtspk.evaluation import board
 from rtspk.events import Event
-from rtspk.features.chain import Features
-from rtspk.features.gate import Gate
-from rtspk.model import Model
-from rtspk.scoring import SCORERS
+from rtspk.features import silero
+from rtspk.features.chain import Features, all_frames
+from rtspk.features.vad import Vad
+from rtspk.model.model import Model
+from rtspk.model.progress import Progress, silently
+from rtspk.scoring.likelihood import LikelihoodAccumulator
 from rtspk.scoring.network import Network
-from rtspk.training.corpus import Progress, silently
+from rtspk.scoring.recogniser import LIGHT
+from rtspk.scoring.ubm import Ubm, UbmAccumulator
+from rtspk.stream.engine import Engine
 
 DEVICE_RATE = 48000
 PACED_S, LIVE_S = 8, 8
 BLOCKS_MS = (10, 20, 50, 100, 200, 500)
 CROWDS = (2, 10, 100, 1000)
 EDGES_MS = (0, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, np.inf)
-STAGES: dict[str, list[tuple[type, str]]] = {
-    "resample": [(Converter, "push")],
-    "gate": [(Gate, "push")],
-    "features": [(Features, "push")],
-    "projection_and_scoring": [(kind, method) for kind in SCORERS.values() for method in ("accumulate", "read")],
-    "network": [(Network, "embed")],
+KEEPS_UP = 0.5  # the real-time factor, which leaves half a core for capture and for bursts
+STAGES: dict[str, list[Callable[..., object]]] = {
+    "resample": [Converter.push],
+    "vad": [Vad.push],
+    "speech_detector": [silero.is_speech],
+    "features": [Features.push],
+    "projection_and_scoring": [
+        *(Ubm.statistics, UbmAccumulator.read),
+        *(LikelihoodAccumulator.push_frames, LikelihoodAccumulator.read),
+    ],
+    "network_features": [Network.log_mel],
+    "network": [Network.embed_frames],
 }
 
 Figures = dict[str, Any]
@@ -46,11 +54,11 @@ Figures = dict[str, Any]
 def measure(path: Path | None, live: bool = False, device: str | None = None, progress: Progress = silently) -> Figures:
     """On the demo's synthetic conversation, with its voices enrolled in a copy of the model where that is possible."""
     model = Model.load(path) if path else Model.bundled()
-    if next(iter(model.bands.values())).backend.kind == "ubm":
+    if isinstance(next(iter(model.stages[LIGHT].values())).scorer, Ubm):
         model = demo.enrolled(model)
     model.require_speakers()
     talk = read(demo.CONVERSATION)
-    parts: dict[str, Callable[[], object]] = {
+    parts: dict[str, Callable[[], Any]] = {
         **({"live": lambda: _live(model, device)} if live else {}),
         "real_time_factor": lambda: _factors(model, talk),
         "stages_ms_per_s": lambda: _stages(model),
@@ -61,7 +69,14 @@ def measure(path: Path | None, live: bool = False, device: str | None = None, pr
         "by_speakers": lambda: {count: _summary(_crowded(model, count), talk) for count in CROWDS},
     }
     figures = {name: part() for name, part in progress(parts.items(), "Measuring", len(parts))}
-    return {"board": board.board(), "throttled": board.throttling(), "model": model.kind, **figures}
+    keeps_up = figures["real_time_factor"]["speech"] <= KEEPS_UP
+    return {
+        "board": board.board(),
+        "throttled": board.throttling(),
+        "model": model.kind,
+        "keeps_up": keeps_up,
+        **figures,
+    }
 
 
 def overruns(figures: Figures, max_p99_ms: float | None, max_rtf: float | None) -> list[str]:
@@ -97,37 +112,21 @@ def _factors(model: Model, talk: Array) -> Figures:
     return {name: _summary(model, audio)["real_time_factor"] for name, audio in (("speech", talk), ("silence", hush))}
 
 
-@contextmanager
-def _stopwatches() -> Iterator[dict[str, float]]:
-    """Seconds in each stage. A stage called by another counts as its caller's."""
-    totals, running = dict.fromkeys(STAGES, 0.0), False
-
-    def timed(stage: str, method: Callable[..., object]) -> Callable[..., object]:
-        def call(*arguments: object, **keywords: object) -> object:
-            nonlocal running
-            if running:
-                return method(*arguments, **keywords)
-            running, began = True, time.perf_counter()
-            result = method(*arguments, **keywords)
-            running, totals[stage] = False, totals[stage] + time.perf_counter() - began
-            return result
-
-        return call
-
-    with ExitStack() as patches:
-        for stage, methods in STAGES.items():
-            for kind, name in methods:
-                patches.enter_context(patch.object(kind, name, timed(stage, getattr(kind, name))))
-        yield totals
-
-
 def _stages(model: Model) -> Figures:
-    """From a 48 kHz microphone. The decision is what the other stages leave."""
-    talk, engine = read(demo.CONVERSATION, DEVICE_RATE), Engine(model, DEVICE_RATE)
-    with _stopwatches() as totals:
-        whole = sum(took for took, _ in _timed(engine, in_blocks(talk, DEVICE_RATE)))
-    totals["decision"] = whole - sum(totals.values())
-    return {stage: round(1000 * seconds / engine.time, 4) for stage, seconds in totals.items()}
+    """From a 48 kHz microphone. The decision is what the other stages leave; the profiler's own cost is scaled out."""
+    talk = read(demo.CONVERSATION, DEVICE_RATE)
+
+    def whole_s() -> float:
+        return sum(took for took, _ in _timed(Engine(model, DEVICE_RATE), in_blocks(talk, DEVICE_RATE)))
+
+    with cProfile.Profile(builtins=False) as profile:
+        watched_s = whole_s()
+    spent = {entry.code: entry.totaltime for entry in profile.getstats()}
+    totals = {stage: sum(spent.get(f.__code__, 0) for f in functions) for stage, functions in STAGES.items()}
+    totals["features"] -= spent.get(all_frames.__code__, 0)  # those are the network's
+    totals["decision"] = watched_s - sum(totals.values())
+    scale = 1000 * whole_s() / watched_s * DEVICE_RATE / len(talk)
+    return {stage: round(scale * seconds, 4) for stage, seconds in totals.items()}
 
 
 def _paced(model: Model, talk: Array) -> Figures:

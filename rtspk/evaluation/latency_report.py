@@ -28,6 +28,7 @@ def sections(figures: Figures) -> Iterator[Table]:
                 "Real-time factor",
                 "{speech:.5f} on speech, {silence:.5f} on silence".format(**figures["real_time_factor"]),
             ),
+            ("Keeps up", "yes" if figures["keeps_up"] else "no: use the model without a network, or a faster board"),
             ("Block time, paced", _times(blocks)),
             ("Deadlines missed", "{missed} of {count}, at {deadline_ms:g} ms".format(**blocks)),
             ("Speech to name", sum_of_delays.format(**delay) if delay else "no decision"),

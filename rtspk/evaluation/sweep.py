@@ -15,14 +15,14 @@ from rtspk.errors import AudioError, SettingsError
 from rtspk.evaluation import metrics
 from rtspk.evaluation.clips import clips_of
 from rtspk.features.chain import Features
-from rtspk.features.gate import gated
 from rtspk.features.settings import FrontEnd
-from rtspk.scoring import scorer_for
+from rtspk.features.vad import hops_of
+from rtspk.model.progress import Progress, silently
 from rtspk.training import likelihood, voices
-from rtspk.training.corpus import Corpus, Progress, silently
+from rtspk.training.corpus import Corpus
 from rtspk.training.parallel import each
 from rtspk.training.recipes import Recipe
-from rtspk.training.trainer import corpus_bandwidth, speech_of
+from rtspk.training.trainer import corpus_bandwidth, speech_by
 
 SIGNIFICANCE = 0.05
 MAX_SETTINGS = 500
@@ -41,6 +41,7 @@ class Material:
 class Point:
     recipe: Recipe
     right: Array  # for each clip
+    speakers: Array  # likewise
     cpu_ms_per_s: float  # projection and scoring, for each second of speech
 
     @property
@@ -52,7 +53,9 @@ class Point:
 
     @property
     def accuracy(self) -> metrics.Figure:
-        return metrics.Figure(self.right.mean(), *metrics.wilson(self.right.sum(), len(self.right)), len(self.right))
+        figure = metrics.share_of(self.right, self.speakers)
+        assert figure is not None
+        return figure
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -87,9 +90,9 @@ def extract(
     front_end = recipe.front_end_for(corpus_bandwidth(enrolment, recipe.front_end))
 
     def read(name: str) -> tuple[list[Array], list[Array]]:
-        hops = [hop for heard in speech_of(name, enrolment[name], front_end) for hop in heard]
+        hops = [hop for heard in speech_by(name, enrolment[name], front_end) for hop in heard]
         clips = (clip for audio in tests.get(name, []) for _, clip in clips_of(audio, front_end.rate, [length_s]))
-        frames = [Features(front_end).push(list(gated([clip], front_end)), last=True) for clip in clips]
+        frames = [Features(front_end).push(hops_of(clip, front_end), last=True) for clip in clips]
         return likelihood.stretch_frames(hops, front_end), frames
 
     found = [pair for pair in each(read, [(name,) for name in enrolment], "Extracting features", progress) if pair[0]]
@@ -105,15 +108,20 @@ def sweep(material: Material, recipes: Sequence[Recipe], progress: Progress = si
 
 def _measure(material: Material, recipe: Recipe) -> Point:
     front_end = material.front_end
-    band, projected = likelihood.fit_band(recipe, front_end, material.speakers)
-    scorer = scorer_for(band.backend, [voices.fit_like(band.backend, own, recipe.seed) for own in projected])
-    clips = [likelihood.normalised([frames], front_end, band.backend.arrays["prior"]) for _, frames in material.clips]
-    scorer.accumulate(clips[0], None)
+    scorer, projected = likelihood.fit_scorer(recipe, front_end, material.speakers)
+    gallery = scorer.gallery([[(voices.fit_like(scorer, own, recipe.seed), 1.0)] for own in projected])
+    clips = [likelihood.normalised([frames], front_end, scorer.arrays["prior"]) for _, frames in material.clips]
+
+    def best(frames: Array) -> int:
+        accumulator = scorer.start(gallery)
+        return int(accumulator.read(accumulator.push_frames(frames)).scores.argmax())
+
+    best(clips[0])
     began = time.thread_time()
-    readings = [scorer.read(scorer.accumulate(frames, None)[0], len(frames)) for frames in clips]
+    said = np.array(list(map(best, clips)))
     cpu_ms = 1000 * (time.thread_time() - began)
-    right = [reading.scores.argmax() == who for reading, (who, _) in zip(readings, material.clips, strict=True)]
-    return Point(recipe, np.array(right), cpu_ms / (sum(map(len, clips)) * front_end.step_ms / 1000))
+    who = np.array([who for who, _ in material.clips])
+    return Point(recipe, said == who, who, cpu_ms / (sum(map(len, clips)) * front_end.step_ms / 1000))
 
 
 def curves(points: Sequence[Point]) -> Mapping[str, list[Point]]:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from rtspk.audio import Array
-from rtspk.features.gate import Hop
+from rtspk.features.vad import Hop
 
 Bandwidth = Literal["wide", "narrow"]
 
@@ -24,9 +24,9 @@ def _weights(rate: int) -> tuple[Array, Array]:
     return np.hanning(SIZE + 1)[:-1].astype(np.float32), np.array(bands, np.float32).T
 
 
-def bandwidth_of(hops: Sequence[Hop], rate: int) -> Bandwidth:
+def bandwidth_of(hops: Sequence[Hop]) -> Bandwidth:
     """From two short spectra in each hop."""
-    window, bands = _weights(rate)
+    window, bands = _weights(hops[0].rate)
     frames = np.array([part for hop in hops for part in (hop.samples[:SIZE], hop.samples[-SIZE:])])
     parts = np.fft.rfft(frames * window, norm="forward").view(np.float32)
     narrow, upper = np.square(parts).sum(axis=0).dot(bands)

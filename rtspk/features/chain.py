@@ -8,12 +8,12 @@ from rtspk.audio import Array
 from rtspk.features.cepstra import Framer, cepstra_for
 from rtspk.features.cms import Cms
 from rtspk.features.deltas import Deltas
-from rtspk.features.gate import Hop
 from rtspk.features.settings import FrontEnd
+from rtspk.features.vad import Hop
 
 
 class Features:
-    """Gated hops in, the feature frames of their speech out. One instance serves one turn.
+    """Hops in, the feature frames of their speech out. One instance serves one turn.
 
     How the hops are grouped into pushes does not change the frames. There is no CMS without a `prior`.
     """
@@ -40,7 +40,8 @@ class Features:
         return self._cms.push(speech) if self._cms else speech
 
 
-def ungated(samples: Array, settings: FrontEnd, level: float) -> Array:
+def all_frames(samples: Array, settings: FrontEnd, level: float) -> Array:
     """The frames of all the samples, speech or not, with spectra divided by `level`."""
     everything = [True] * (len(samples) // settings.step)
-    return Features(settings).push([Hop(samples, level, everything, len(samples) / settings.rate)], last=True)
+    hop = Hop(samples, level, everything, len(samples) / settings.rate, 0.0, settings.rate)
+    return Features(settings).push([hop], last=True)

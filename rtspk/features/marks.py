@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rtspk.features.chain import Features
-from rtspk.features.gate import Hop
 from rtspk.features.settings import FrontEnd
+from rtspk.features.vad import Hop
 
 SPAN = 12
 MAX_MARKS = 200

@@ -29,9 +29,13 @@ class FrontEnd:
     log_energy: bool = False
     derivatives: int = 2
     reach: int = 2  # frames on each side of a slope
-    hangover: int = 1  # hops that the gate passes after the last with speech
     cms: bool = False
     prior_frames: int = 30  # the weight of the trained mean, from which CMS starts
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it hears only the telephone band."""
+        return self.high_hz < 4000
 
     @property
     def step(self) -> int:

@@ -1,9 +1,12 @@
 """A mixture of diagonal Gaussians for each speaker (Jokic et al., equations 1 and 2)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rtspk.audio import Array
-from rtspk.scoring.backend import Backend, Reading, against_background
+from rtspk.scoring.likelihood import Likelihood
+from rtspk.scoring.scorer import Gallery
 
 NEVER = -1e30  # the log of no weight
 
@@ -23,15 +26,13 @@ def as_product(components: Array) -> dict[str, Array]:
     return {"weights": np.ascontiguousarray(weights, np.float32), "offsets": offsets.astype(np.float32)}
 
 
-class GmmScorer:
+class Gmm(Likelihood):
     """Scores the background and all speakers in one matrix product."""
 
-    def __init__(self, backend: Backend, voices: list[Array]) -> None:
-        self._backend = backend
-        self.inputs = as_product(np.concatenate([backend.arrays["background"], *voices]))
+    kind = "gmm"
 
-    def accumulate(self, frames: Array, state: Array | None) -> tuple[Array, None]:
-        return self._backend.graphs["frames"](["statistics"], {"features": frames, **self.inputs})[0], None
+    def inputs(self, models: Sequence[Array]) -> Gallery:
+        return as_product(np.concatenate(models))
 
-    def read(self, statistics: Array, count: int) -> Reading:
-        return against_background(self._backend, statistics, count)
+    def accumulate(self, frames: Array, inputs: Gallery) -> Array:
+        return self.graphs["frames"](["statistics"], {"features": frames, **inputs})[0]

@@ -1,33 +1,36 @@
 """A speaker network, 3D-Speaker's or WeSpeaker's, as sherpa-onnx publishes them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from rtspk.audio import RATE, Array
+from rtspk.audio.channels import telephone
 from rtspk.errors import ModelError
-from rtspk.features.chain import ungated
+from rtspk.features.bandwidth import bandwidth_of
+from rtspk.features.chain import all_frames
 from rtspk.features.settings import FrontEnd
-from rtspk.scoring.backend import unit
-from rtspk.scoring.calibration import Calibration
-from rtspk.scoring.runtime import Graph
+from rtspk.features.vad import Hop, joined, speech_in
+from rtspk.scoring.embedding import Embedder, cosines, unit
+from rtspk.scoring.scorer import Gallery, Raw
 
 BANDS = 80
 FLOOR = 1e-4  # of the mean band power
-HANGOVER = 4  # hops: a network makes use of speech too weak for the gate
 SPEECH_RMS = 0.05  # audio is brought to this level, so that Kaldi's fixed floor never matters
 
 
-@dataclass(frozen=True)
-class Network:
-    graph: Graph
-    calibrations: dict[str, Calibration] = field(default_factory=dict)
+class Network(Embedder):
+    kind = "network"
+    speeds, copied_pieces = (0.7, 1.4), 2
+
+    def start(self, gallery: Gallery) -> "NetworkAccumulator":
+        return NetworkAccumulator(self, gallery)
 
     @cached_property
     def _layout(self) -> tuple[FrontEnd, float, str, str]:
         """The front end, the value of a full-scale sample, and the names of the input and output."""
-        session = self.graph.session
+        session = self.graphs["network"].session
         metadata = session.get_modelmeta().custom_metadata_map
         inputs, outputs = session.get_inputs(), session.get_outputs()
         framework = metadata.get("framework")
@@ -56,14 +59,29 @@ class Network:
     def log_mel(self, samples: Array) -> Array:
         """(frames, 80), as Kaldi computes them."""
         settings, full_scale, _, _ = self._layout
-        return ungated(samples, settings, full_scale**-2)
+        return all_frames(samples, settings, full_scale**-2)
 
     def embed_frames(self, log_mel: Array) -> Array:
         _, _, takes, gives = self._layout
-        return unit(self.graph([gives], {takes: (log_mel - log_mel.mean(axis=0))[None]})[0][0])
+        return unit(self.graphs["network"]([gives], {takes: (log_mel - log_mel.mean(axis=0))[None]})[0][0])
 
-    def embed(self, samples: Array) -> Array:
+    def embed(self, hops: Sequence[Hop]) -> Array:
         """Bands far below the speech are filled in: they tell of the room and the codec, not of the voice."""
-        log_mel = self.log_mel(samples * (SPEECH_RMS / (samples.std() + 1e-12)))
-        bands = np.exp(log_mel)
+        samples = joined(hops)
+        if self.front_end.is_narrow and bandwidth_of(hops) == "wide":
+            samples = telephone(samples, RATE)
+        bands = np.exp(self.log_mel(samples * (SPEECH_RMS / samples.std())))
         return self.embed_frames(np.log(bands + FLOOR * bands.mean()))
+
+
+class NetworkAccumulator:
+    """Runs the network once on each push, so no audio is embedded twice."""
+
+    def __init__(self, network: Network, gallery: Gallery) -> None:
+        self._network, self._gallery = network, gallery
+
+    def push(self, hops: Sequence[Hop], last: bool = False) -> Array | None:
+        return speech_s * self._network.embed(hops) if (speech_s := speech_in(hops)) else None
+
+    def read(self, statistics: Array) -> Raw:
+        return cosines(self._gallery, unit(statistics))

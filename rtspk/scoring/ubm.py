@@ -1,43 +1,60 @@
-"""Speakers as MAP adaptations of one background GMM, scored linearly.
+"""Speakers as MAP adaptations of one background GMM (a GMM-UBM), scored by the cosine of their supervectors.
 
 A frame only adds to sufficient statistics, so its cost does not grow with the speakers.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from rtspk.audio import Array
-from rtspk.scoring.backend import Backend, Reading, unit
+from rtspk.audio.channels import Condition, Scene
+from rtspk.features.chain import Features
+from rtspk.features.vad import Hop, hops_of, joined, reframed, speech_in
+from rtspk.scoring.embedding import Embedder, cosines
+from rtspk.scoring.scorer import Gallery, Piece, Raw
+
+# A voice is enrolled as it was heard, and as it might be heard on another day.
+WIDE_VIEWS: tuple[Condition, ...] = ("clean", "clean", "noisy", "room")
+NARROW_VIEWS: tuple[Condition, ...] = ("clean", "telephone", "telephone", "room")
 
 
-class UbmScorer:
-    """A voice is the mean voiceprint of someone's speech, then the mean and spread of its cohort scores."""
+class Ubm(Embedder):
+    kind = "ubm"
+    speeds, copied_pieces = (0.8, 1.25), 6
 
-    def __init__(self, backend: Backend, voices: list[Array]) -> None:
-        self._frames, self._scores = backend.graphs["frames"], backend.graphs["scores"]
-        self._speech_bar = float(backend.arrays["speech_bar"][0])
-        size = self._scores.session.get_inputs()[1].shape[1]
-        prints = np.array([voice[:-2] for voice in voices], np.float32).reshape(-1, size)
-        means, spreads = np.array([voice[-2:] for voice in voices], np.float32).reshape(-1, 2).T
-        prints /= (np.sqrt(np.vecdot(prints, prints)) + 1e-12)[:, None]
-        self.inputs = {"voices": prints, "voice_means": means.copy(), "voice_spreads": spreads.copy()}
+    def start(self, gallery: Gallery) -> "UbmAccumulator":
+        return UbmAccumulator(self, gallery)
 
-    def accumulate(self, frames: Array, state: Array | None) -> tuple[Array, None]:
-        return self._frames(["statistics"], {"features": frames})[0], None
+    def embed(self, hops: Sequence[Hop]) -> Array:
+        frames = Features(self.front_end, self.arrays["prior"]).push(reframed(hops, self.front_end), last=True)
+        return self.embed_statistics(self.statistics(frames))
 
-    def read(self, statistics: Array, count: int) -> Reading:
-        inputs = {"statistics": statistics, **self.inputs}
-        scores, speech, voiceprint = self._scores(["scores", "speech", "voiceprint"], inputs)
-        return Reading(scores, speech.item() - self._speech_bar, voiceprint[0])
+    def statistics(self, frames: Array) -> Array:
+        return self.graphs["frames"](["statistics"], {"features": frames})[0]
+
+    def embed_statistics(self, statistics: Array) -> Array:
+        embedding: Array = self.graphs["embedding"](["voiceprint"], {"statistics": statistics})[0][0]
+        return embedding
+
+    def views(self, pieces: Sequence[Piece]) -> Iterator[Array]:
+        scene, rng = Scene(self.front_end.rate), np.random.default_rng(0)
+        for piece in pieces:
+            for condition in NARROW_VIEWS if self.front_end.is_narrow else WIDE_VIEWS:
+                hops = []
+                if condition != "clean":
+                    hops = hops_of(scene.degrade(joined(piece, scene.rate), condition, rng), self.front_end)
+                yield self.embed(hops) if speech_in(hops) > speech_in(piece) / 4 else self.embedding_of(piece)
 
 
-def adapt(backend: Backend, pieces: Iterable[Array], old: Array | None, old_share: float) -> Array:
-    """The voice for pieces of one person's frames. An `old` voice keeps `old_share` of the weight."""
-    scorer = UbmScorer(backend, [])
-    prints = [scorer.read(scorer.accumulate(frames, None)[0], len(frames)).voiceprint for frames in pieces]
-    mean = np.array(prints).mean(axis=0)
-    if old is not None:
-        mean += old_share * (old[:-2] - mean)
-    cohort = backend.graphs["cohort"](["cohort_mean", "cohort_spread"], {"voiceprint": unit(mean)[None]})
-    return np.concatenate([mean, *cohort], axis=None).astype(np.float16)
+class UbmAccumulator:
+    def __init__(self, scorer: Ubm, gallery: Gallery) -> None:
+        self._scorer, self._gallery = scorer, gallery
+        self._features = Features(scorer.front_end, scorer.arrays["prior"])
+
+    def push(self, hops: Sequence[Hop], last: bool = False) -> Array | None:
+        frames = self._features.push(reframed(hops, self._scorer.front_end), last)
+        return self._scorer.statistics(frames) if len(frames) else None
+
+    def read(self, statistics: Array) -> Raw:
+        return cosines(self._gallery, self._scorer.embed_statistics(statistics))

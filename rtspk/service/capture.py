@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from typing import Protocol
 
 from rtspk.audio import RATE, Array
 from rtspk.audio.convert import NOTHING
@@ -11,6 +12,22 @@ from rtspk.service.status import Status
 
 RETRY_S = 1.0
 MUTED_S = 10
+
+
+class Source(Protocol):
+    @property
+    def is_open(self) -> bool: ...
+
+    def read(self) -> Array:
+        """16 kHz samples, perhaps none, within a fraction of a second."""
+
+
+class NoMicrophone:
+    is_open = False
+
+    def read(self) -> Array:
+        time.sleep(0.25)
+        return NOTHING
 
 
 class Capture:

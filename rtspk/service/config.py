@@ -13,12 +13,19 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
-from rtspk import storage
+from rtspk.access.settings import AccessConfig, DoorConfig, within
 from rtspk.errors import SettingsError
-from rtspk.model import MAX_TOLERANCE, MIN_TOLERANCE
+from rtspk.model import locations
+from rtspk.scoring.normaliser import MAX_TOLERANCE, MIN_TOLERANCE
 
 MAX_BYTES = 1 << 20
+MIN_PASSWORD = 6
 _NAME = "a-zA-Z0-9_-"  # what MQTT topics and Home Assistant's ids can both hold
+_HOST = r"[\w-]+(\.[\w-]+)*\.?|[0-9a-fA-F]*(:[0-9a-fA-F]*){2,}", "a host alone, with no scheme or port"
+_URI = (
+    r"tcp://([\w.-]+|\[[0-9a-fA-F:]+\]):([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d)/?",
+    'like "tcp://host:10300"',
+)
 _KINDS = {
     str: "text in quotes",
     Path: "a path in quotes",
@@ -28,22 +35,14 @@ _KINDS = {
 }
 
 
-def _within(default: Any, low: float, high: float) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
-
-
 def _like(default: str, pattern: str, advice: str) -> Any:
     return field(default=default, metadata={"pattern": (pattern, advice)})
 
 
 @dataclass(frozen=True)
 class MqttConfig:
-    host: str = _like(
-        "localhost",
-        r"[\w-]+(\.[\w-]+)*\.?|[0-9a-fA-F]*(:[0-9a-fA-F]*){2,}",
-        "a host alone, with no scheme or port",
-    )
-    port: int | None = _within(None, 1, 65535)
+    host: str = _like("localhost", *_HOST)
+    port: int | None = within(None, 1, 65535)
     username: str | None = None
     password_file: Path | None = None
     tls: bool = False
@@ -52,23 +51,20 @@ class MqttConfig:
 
 
 @dataclass(frozen=True)
-class AccessConfig:
-    tolerance: float = _within(0.001, MIN_TOLERANCE, 0.01)
-    listen_s: float = _within(8.0, 2, 20)
-    keep_days: float = _within(90.0, 0.01, 3650)
+class WyomingConfig:
+    uri: str = _like("tcp://0.0.0.0:10350", *_URI)
+    upstream: str = _like("tcp://homeassistant.local:10300", *_URI)
+    prefix: bool = False
+    strangers: str = _like("pass", "pass|block", '"pass" or "block"')
 
 
 @dataclass(frozen=True)
-class DoorConfig:
-    relay_pin: int = _within(17, 0, 27)
-    active_high: bool = True
-    pulse_s: float = _within(3.0, 0.05, 30)
-    prompt_pin: int | None = _within(None, 0, 27)
-    reader: Path | None = None
-    baud: int = 9600
-    mqtt_claims: bool = False
-    voice_only: bool = False
-    button_pin: int | None = _within(None, 0, 27)
+class WebConfig:
+    host: str = _like("127.0.0.1", *_HOST)
+    port: int = within(8350, 1, 65535)
+    password_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -77,19 +73,26 @@ class Config:
         re.sub(f"[^{_NAME}]", "-", socket.gethostname()), f"[{_NAME}]{{1,64}}", "letters, digits, _ and -"
     )
     model: Path | None = None
-    microphone: str | None = None
-    tolerance: float | None = _within(None, MIN_TOLERANCE, MAX_TOLERANCE)
+    microphone: str | bool | None = None
+    tolerance: float | None = within(None, MIN_TOLERANCE, MAX_TOLERANCE)
     command: list[str] | None = None
     mqtt: MqttConfig | None = None
-    access: AccessConfig = AccessConfig()
+    access: AccessConfig = field(default_factory=AccessConfig)
     door: DoorConfig | None = None
+    wyoming: WyomingConfig | None = None
+    web: WebConfig | None = None
+
+    @property
+    def device(self) -> str | None:
+        """Part of the microphone's name, if one was given."""
+        return self.microphone if isinstance(self.microphone, str) else None
 
 
 def load_config(path: Path | None, only: str | None = None) -> Config:
     """Without a path: the installed service's settings, or else the defaults. With `only`, just that key is read."""
-    if path is None and not storage.SERVICE_SETTINGS.exists():
+    if path is None and not locations.SERVICE_SETTINGS.exists():
         return Config()
-    path = path or storage.SERVICE_SETTINGS
+    path = path or locations.SERVICE_SETTINGS
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
@@ -110,16 +113,35 @@ def load_config(path: Path | None, only: str | None = None) -> Config:
 
 def check_files(config: Config) -> None:
     """That the files which the settings name are there. A reader is left out: it may be plugged in later."""
-    mqtt = config.mqtt or MqttConfig()
+    mqtt, web = config.mqtt or MqttConfig(), config.web or WebConfig()
     for key, path in {
         "model": config.model,
         "mqtt.password_file": mqtt.password_file,
         "mqtt.ca_file": mqtt.ca_file,
+        "web.password_file": web.password_file,
+        "web.cert_file": web.cert_file,
+        "web.key_file": web.key_file,
     }.items():
         if path and not path.is_file():
             raise SettingsError(f"'{key}': {path}: no such file")
+    if config.web:
+        web_password(config.web)
     if config.command and not shutil.which(config.command[0]):
         raise SettingsError(f"'command': {config.command[0]}: no such program, or it is not executable")
+
+
+def password_in(path: Path, key: str) -> str:
+    try:
+        return path.read_text("utf-8-sig").strip("\r\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise SettingsError(f"'{key}': {path}: {getattr(error, 'strerror', 'not UTF-8 text')}") from None
+
+
+def web_password(web: WebConfig) -> str:
+    password = password_in(web.password_file, "web.password_file").strip() if web.password_file else ""
+    if len(password) < MIN_PASSWORD or not password.isprintable():
+        raise SettingsError(f"'web.password_file' must hold one line: a password of {MIN_PASSWORD} characters or more")
+    return password
 
 
 def as_lines(section: Any, prefix: str = "") -> Iterator[str]:
@@ -150,6 +172,7 @@ def _section(section: Any, table: dict[str, Any], prefix: str, folder: Path) -> 
     for key, value in table.items():
         if key not in entries:
             elsewhere = [known for known in _keys() if known.split(".")[-1] == key.lower()]
+            elsewhere.sort(key=lambda known: not known.startswith(prefix))
             nearest = (elsewhere or difflib.get_close_matches(prefix + key.lower(), _keys(), 1, 0))[0]
             where = " (above the first section)" if prefix and "." not in nearest else ""
             raise SettingsError(f"unknown key '{prefix}{key}'; did you mean '{nearest}'{where}?")
@@ -162,6 +185,8 @@ def _value(entry: Field[Any], value: Any, key: str, folder: Path) -> Any:
         return SettingsError(f"'{key}' must be {advice}, not {value!r}")
 
     kind = _kind(entry)
+    if isinstance(value, bool) and bool in get_args(entry.type):
+        return value
     if is_dataclass(kind):
         if not isinstance(value, dict):
             raise refuse(f"a section, [{key}]")
@@ -176,7 +201,7 @@ def _value(entry: Field[Any], value: Any, key: str, folder: Path) -> Any:
         raise refuse("from {:g} to {:g}".format(*limits))
     if (pattern := entry.metadata.get("pattern")) and not re.fullmatch(pattern[0], value):
         raise refuse(pattern[1])
-    if kind is Path and value.startswith("~") and folder == storage.SERVICE_SETTINGS.parent:
+    if kind is Path and value.startswith("~") and folder == locations.SERVICE_SETTINGS.parent:
         raise refuse("a path without ~, which is one folder to you and another to the service")
     return folder / os.path.expanduser(value) if kind is Path else value
 
@@ -187,8 +212,21 @@ def _check(config: Config) -> None:
             raise SettingsError("'mqtt.password_file' needs 'mqtt.username'")
         if not mqtt.tls and (mqtt.ca_file or mqtt.port == 8883):
             raise SettingsError("'mqtt.ca_file' and port 8883 need 'mqtt.tls = true'")
+    if web := config.web:
+        if not web.password_file:
+            raise SettingsError("[web] needs 'web.password_file': the page never runs without a password")
+        if bool(web.cert_file) != bool(web.key_file):
+            raise SettingsError("'web.cert_file' and 'web.key_file' go together")
+    if config.wyoming and config.wyoming.uri.replace("0.0.0.0", "127.0.0.1") == config.wyoming.upstream.replace(
+        "localhost", "127.0.0.1"
+    ):
+        raise SettingsError("'wyoming.upstream' must be your speech-to-text server, not 'wyoming.uri' itself")
+    if config.microphone is False and not (web or config.wyoming):
+        raise SettingsError("'microphone = false' needs a [wyoming] or [web] section, or there is nothing to hear")
     if not (door := config.door):
         return
+    if config.microphone is False:
+        raise SettingsError("[door] needs a microphone")
     if door.mqtt_claims and not mqtt:
         raise SettingsError("'door.mqtt_claims' needs an [mqtt] section")
     if door.voice_only != (door.button_pin is not None):

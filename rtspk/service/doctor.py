@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,17 +14,17 @@ from rtspk.audio.clipping import MAX_CLIPPED, ClipMeter
 from rtspk.audio.files import read
 from rtspk.audio.microphone import devices
 from rtspk.audio.pacing import in_blocks
-from rtspk.engine import Engine
 from rtspk.errors import MicrophoneFrozenError, RtspkError
+from rtspk.evaluation.latency import KEEPS_UP
 from rtspk.features.bandwidth import bandwidth_of
-from rtspk.features.gate import gated
 from rtspk.features.settings import FrontEnd
-from rtspk.model import Model
+from rtspk.features.vad import hops_of
+from rtspk.model.model import Model
 from rtspk.service.tap import live_audio
+from rtspk.stream.engine import Engine
 
 QUIET_DB = -50
 MIN_SNR_DB = 15
-MAX_RTF = 0.5
 
 
 class Finding(NamedTuple):
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     remedy: str | None = None  # None if all is well
 
 
-def examine(path: Path, device: str | None, seconds: float) -> Iterator[Finding]:
+def model_findings(path: Path) -> Iterator[Finding]:
     try:
         model = Model.load(path)
         remedy = None if model.speakers else "run `rtspk enroll NAME`"
@@ -43,23 +43,32 @@ def examine(path: Path, device: str | None, seconds: float) -> Iterator[Finding]
         model = Model.bundled()
         yield Finding("model", str(error), "restore or remove the file" if os.path.exists(path) else "enrol someone")
     yield _speed(model)
+
+
+def examine(path: Path, device: str | None, seconds: float) -> Iterator[Finding]:
+    yield from model_findings(path)
     try:
         for found in devices():
             yield Finding("input", f"'{found.name}', {found.rate} Hz" + (" (default)" if found.default else ""))
         with live_audio(path, device) as (name, blocks):
             yield Finding("microphone", f"{name}: say a sentence now, for {seconds:g} s")
-            heard: list[Array] = []
-            for block in blocks:
-                heard.append(block)
-                if sum(map(len, heard)) >= seconds * RATE:
-                    break
+            heard = first_seconds(blocks, seconds)
     except MicrophoneFrozenError:
         raise
     except RtspkError as error:
         remedy = "plug one in, or name it with --input; close what else uses it; join the audio group"
         yield Finding("microphone", str(error), remedy)
         return
-    yield from sound_findings(np.concatenate(heard))
+    yield from sound_findings(heard)
+
+
+def first_seconds(blocks: Iterable[Array], seconds: float) -> Array:
+    heard: list[Array] = []
+    for block in blocks:
+        heard.append(block)
+        if sum(map(len, heard)) >= seconds * RATE:
+            break
+    return np.concatenate(heard)
 
 
 def sound_findings(samples: Array) -> Iterator[Finding]:
@@ -77,8 +86,8 @@ def sound_findings(samples: Array) -> Iterator[Finding]:
     meter.push(samples)
     remedy = "lower the capture gain in `alsamixer`"
     yield Finding("clipping", f"{meter.share:.2%} of samples", remedy if meter.share > MAX_CLIPPED / 10 else None)
-    if (hops := list(gated([samples], FrontEnd()))) and snr_db >= MIN_SNR_DB:
-        narrow = bandwidth_of(hops, RATE) == "narrow"
+    if (hops := hops_of(samples, FrontEnd())) and snr_db >= MIN_SNR_DB:
+        narrow = bandwidth_of(hops) == "narrow"
         remedy = "a full-band microphone (not a Bluetooth headset) makes half the errors"
         yield Finding("bandwidth", "telephone band" if narrow else "full band", remedy if narrow else None)
 
@@ -98,4 +107,4 @@ def _speed(model: Model) -> Finding:
     list(engine.run(in_blocks(samples, RATE)))
     factor = (time.perf_counter() - began) / engine.time
     remedy = "use the model without a network, or check the power supply and cooling with `rtspk bench`"
-    return Finding("speed", f"real-time factor {factor:.4f}", remedy if factor > MAX_RTF else None)
+    return Finding("speed", f"real-time factor {factor:.4f}", remedy if factor > KEEPS_UP else None)

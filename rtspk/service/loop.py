@@ -1,30 +1,29 @@
 """The run loop of `rtspk serve`."""
 
-import json
 import logging
 import signal
 import threading
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rtspk.audio import RATE, Array
-from rtspk.engine import Engine
-from rtspk.errors import MicrophoneFrozenError, RtspkError, needs_extra
-from rtspk.events import Event
-from rtspk.model import Model
-from rtspk.service.capture import Capture
+from rtspk.errors import MicrophoneFrozenError, ModelError, RtspkError, needs_extra
+from rtspk.events import Event, as_json
+from rtspk.features.vad import Hop
+from rtspk.model.model import Model
+from rtspk.model.store import Store
+from rtspk.service.capture import Capture, NoMicrophone, Source
 from rtspk.service.config import Config
-from rtspk.service.outputs import Message, command_outlet, lines_to
-from rtspk.service.status import Status, notify
+from rtspk.service.hub import Hub
+from rtspk.service.status import notify
 from rtspk.service.tap import Tap
-from rtspk.service.watcher import ModelWatcher
+from rtspk.stream.engine import Engine
 
 if TYPE_CHECKING:
-    from rtspk.service.access.door import Door
-    from rtspk.service.mqtt import Mqtt
+    from rtspk.access.door import Door
+    from rtspk.service.servers import Servers
 
 log = logging.getLogger(__name__)
 
@@ -33,29 +32,27 @@ STOP_S = 0.4
 
 
 class Service:
-    def __init__(self, config: Config, model: Path) -> None:
-        self._config, self._status = config, Status()
+    def __init__(self, config: Config, model: Path, source: Source | None = None) -> None:
         self._tap = Tap(model)
-        self._journal = lines_to(1)
-        self._command = command_outlet(config.command, self._status) if config.command else None
-        self._watcher = ModelWatcher(model, self._status, config.tolerance)
-        self._capture = Capture(config.microphone, self._status)
-        self._mqtt: Mqtt | None = None
+        self._hub = hub = Hub(config, Store(model))
+        self._source = source or (NoMicrophone() if config.microphone is False else Capture(config.device, hub.status))
         self._door: Door | None = None
-        with needs_extra("device"):
-            if config.mqtt:
-                from rtspk.service import mqtt
+        self._servers: Servers | None = None
+        if config.door:
+            with needs_extra("device"):
+                from rtspk.access import door, guard
 
-                self._mqtt = mqtt.Mqtt(config.mqtt, config.name, self._status)
-            if config.door:
-                from rtspk.service.access import door, guard
+            self._door = door.Door(
+                config.door, guard.Guard(hub.store, config.access), hub.mqtt, hub.status, hub.publish
+            )
+        if config.web or config.wyoming:
+            from rtspk.service import servers
 
-                guardian = guard.Guard(model, self._watcher.current, config.access)
-                self._door = door.Door(config.door, guardian, self._mqtt, self._status, self._publish)
+            self._servers = servers.Servers(hub)
         self._model: Model | None = None
         self._engine: Engine | None = None
         self._speaking: Event | None = None
-        self._samples, self._offset_s = 0, 0.0
+        self._samples, self._offset_s, self._door_heard_s = 0, 0.0, -1.0
         self._reading_since: float | None = None
         self._stopping = False
         self._failure: Exception | None = None
@@ -65,75 +62,89 @@ class Service:
 
         The loop has a thread of its own, since PortAudio can hang; the caller must leave by `os._exit`.
         """
+        hub = self._hub
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))
-        if self._mqtt:
-            self._mqtt.start()
+        parts = [part for part in (self._servers, hub.mqtt) if part]
+        for part in parts:
+            part.start()
         loop = threading.Thread(target=self._loop, daemon=True)
         loop.start()
         notify("READY=1")
         while loop.is_alive() and not self._stopping:
-            loop.join(0.2)
+            loop.join(1)
+            hub.turns.expire()
             if (since := self._reading_since) and time.monotonic() > since + STUCK_S:
                 self._failure, self._stopping = MicrophoneFrozenError("the sound system is frozen"), True
         if self._failure:
             cause = self._failure if isinstance(self._failure, RtspkError) else repr(self._failure)
-            self._status.set("service", f"exiting, to be restarted: {cause}", well=False)
+            hub.status.set("service", f"exiting, to be restarted: {cause}", well=False)
         notify("STOPPING=1")
         loop.join(STOP_S)
-        for close in (self._door and self._door.close, self._mqtt and self._mqtt.stop, self._tap.close):
-            if close:
-                close()
-        self._journal.drain(0.1)
+        if self._door:
+            self._door.close()
+        for part in parts:
+            part.stop()
+        self._tap.close()
+        hub.journal.drain(0.1)
         return self._failure is None
 
     def _loop(self) -> None:
         try:
             while not self._stopping:
                 self._reading_since = time.monotonic()
-                samples = self._capture.read()
+                samples = self._source.read()
                 self._reading_since = None
                 self._step(samples)
-                self._status.feed_watchdog()
+                self._hub.status.feed_watchdog()
             self._end_turn()
         except Exception as error:  # a dead thread would leave the service deaf without a word
             self._failure = error
 
     def _step(self, samples: Array) -> None:
-        model = self._watcher.current()
-        listening = model if self._capture.is_open else None
-        if listening is not self._model:
-            self._end_turn()
-            self._model, self._engine = listening, Engine(listening) if listening else None
-            self._offset_s = self._samples / RATE
-            if self._door and listening and not listening.network:
-                log.warning("the door's model has no speaker network, so owners will often be turned away")
+        hub = self._hub
+        try:
+            model = hub.model()
+        except ModelError:
+            model = None
+        hub.has_microphone = self._source.is_open
+        if (listening := model if hub.has_microphone else None) is not self._model:
+            self._listen_with(listening)
         self._samples += len(samples)
         self._tap.send(samples)
+        for listener in tuple(hub.audio_listeners):
+            listener(samples)
         if self._door:
-            self._door.step(samples)
-        for event in self._engine.push(samples) if self._engine else ():
-            start, now = (round(self._offset_s + seconds, 3) for seconds in (event.start, event.time))
-            self._emit(replace(event, start=start, time=now))
-        if self._mqtt:
-            self._mqtt.retain("availability", "online" if listening else "offline")
+            if self._door.is_listening:
+                self._door_heard_s = self._samples / RATE
+            self._door.step(samples, deaf=not hub.has_microphone)
+        if self._engine:
+            self._engine.push(samples)
+            hub.verdict = self._engine.verdict
+        if hub.mqtt:
+            works = listening or (model and (hub.config.microphone is False or hub.config.wyoming))
+            hub.mqtt.retain("availability", "online" if works else "offline")
+
+    def _listen_with(self, model: Model | None) -> None:
+        self._end_turn()
+        self._model, self._engine = model, Engine(model, on_event=self._heard) if model else None
+        self._offset_s, self._hub.verdict = self._samples / RATE, None
+        if self._door and model and not model.network:
+            log.warning("the door's model has no speaker network, so owners will often be turned away")
+
+    def _heard(self, event: Event, hops: list[Hop]) -> None:
+        start, now = (round(self._offset_s + seconds, 3) for seconds in (event.start, event.time))
+        end = None if event.end is None else round(self._offset_s + event.end, 3)
+        self._emit(replace(event, start=start, time=now, end=end))
+        if self._hub.speaking and start > self._door_heard_s:  # what is said to the door teaches nothing
+            self._hub.turns.add(self._hub.speaking, hops)
 
     def _end_turn(self) -> None:
         """Without a last look at the evidence, which might name someone just forgotten."""
         if self._speaking:
-            self._emit(replace(self._speaking, event="ended", time=round(self._samples / RATE, 3)))
+            now = round(self._samples / RATE, 3)
+            self._emit(replace(self._speaking, event="ended", time=now, end=now))
 
     def _emit(self, event: Event) -> None:
-        self._speaking = None if event.event == "ended" else event
-        self._publish(vars(event))
-
-    def _publish(self, fields: Message) -> None:
-        message = {
-            **fields,
-            "at": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "device": self._config.name,
-        }
-        self._journal.put(json.dumps(message))
-        for output in (self._command, self._mqtt):
-            if output:
-                output.put(message)
+        message = self._hub.publish(as_json(event))
+        self._speaking, self._hub.speaking = (None, None) if event.event == "ended" else (event, message)

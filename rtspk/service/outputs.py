@@ -2,10 +2,12 @@
 
 import logging
 import os
+import signal
 import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from rtspk.service.status import Status
@@ -70,6 +72,18 @@ class LogHandler(logging.Handler):
         self._outlet.put(self.format(record))
 
 
+def _run_whole(words: Sequence[str], environment: Mapping[str, str]) -> None:
+    """In a process group of its own, so that a command that takes too long is stopped with its children."""
+    with subprocess.Popen(words, env=environment, stdin=subprocess.DEVNULL, stdout=2, process_group=0) as process:
+        try:
+            if process.wait(COMMAND_S):
+                raise subprocess.CalledProcessError(process.returncode, words)
+        except subprocess.TimeoutExpired:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+
+
 def command_outlet(words: Sequence[str], status: Status) -> Outlet[Message]:
     """Runs the command for each event, one at a time, without a shell. Values travel in the environment."""
 
@@ -77,7 +91,7 @@ def command_outlet(words: Sequence[str], status: Status) -> Outlet[Message]:
         values = {f"RTSPK_{key.upper()}": "" if value is None else str(value) for key, value in message.items()}
         environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"} | values
         try:
-            subprocess.run(words, env=environment, stdin=subprocess.DEVNULL, stdout=2, timeout=COMMAND_S, check=True)
+            _run_whole(words, environment)
             status.set("command", "working")
         except (OSError, subprocess.SubprocessError) as error:
             status.set("command", str(error), well=False)

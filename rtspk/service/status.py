@@ -30,8 +30,11 @@ class Status:
         if self._parts.get(part) != (state, well):
             self._parts[part] = state, well
             log.log(logging.INFO if well else logging.WARNING, "%s: %s", part, state)
-            summary = "; ".join(f"{name}: {text}" for name, (text, _) in self._parts.copy().items())
+            summary = "; ".join(f"{name}: {text}" for name, (text, _) in self.parts().items())
             notify(f"STATUS={printable(summary)}")
+
+    def parts(self) -> dict[str, tuple[str, bool]]:
+        return self._parts.copy()
 
     def feed_watchdog(self) -> None:
         if time.monotonic() > self._fed_at + self._feed_every_s:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rtspk.audio import RATE, Array
 from rtspk.audio.microphone import Microphone
-from rtspk.audio.raw import read_raw
+from rtspk.audio.raw import Layout, read_raw
 from rtspk.errors import MicrophoneError, SettingsError
 
 MAX_CLIENTS = 4
@@ -61,7 +61,7 @@ def live_audio(model: Path, device: str | None) -> Iterator[tuple[str, Iterable[
 
 def _received(channel: socket.socket) -> Iterator[Array]:
     with suppress(OSError), channel.makefile("rb") as stream:
-        yield from read_raw(stream, RATE, sample_format="f32le")
+        yield from read_raw(stream, Layout(RATE, sample_format="f32le"))[1]
     raise MicrophoneError("the service sends no audio; `systemctl status rtspk` says why")
 
 

@@ -1,213 +1,156 @@
-"""Fits score calibration and thresholds to trials on audio that the voices were not fitted on."""
+"""Fits log-likelihood ratios and thresholds to a few people's trials, on audio that their voices were not fitted on."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from rtspk.audio import Array
 from rtspk.audio.files import describe
-from rtspk.band import Band
 from rtspk.errors import AudioError
-from rtspk.evidence import MAX_SPEECH_S, MIN_SPEECH_S
-from rtspk.features.acoustics import MEASURES
-from rtspk.features.bandwidth import Bandwidth
-from rtspk.features.gate import Hop
-from rtspk.judge import Judge
-from rtspk.model import Model
-from rtspk.scoring.calibration import RATES, Calibration, spent_at
-from rtspk.training.corpus import Corpus, Progress, silently
+from rtspk.features.vad import Hop
+from rtspk.model.model import Model
+from rtspk.model.progress import Progress, silently
+from rtspk.scoring.normaliser import FALSE_ACCEPTS, MAX_SPEECH_S, MIN_SPEECH_S, Calibration
+from rtspk.scoring.recogniser import LIGHT, NETWORK
+from rtspk.scoring.stage import Evidence, Stage
+from rtspk.training.corpus import Corpus
 
 log = logging.getLogger(__name__)
 
-AMOUNTS_S = (MIN_SPEECH_S, 1.2, 1.8, 2.6, 4.0, MAX_SPEECH_S)
-NETWORK_AMOUNTS_S = (MIN_SPEECH_S, 1.2, 2.2, 4.0, MAX_SPEECH_S)
+AMOUNTS_S = (MIN_SPEECH_S, 0.8, 1.2, 1.8, 2.6, 4.0, MAX_SPEECH_S)
+EVERY_S = 2.6  # between the starts of trials
 MIN_TRIALS = 3
+MIN_STRANGERS = 3
 TRUSTED_COUNT = 10  # trials above a threshold, below which the tail is extrapolated
-DEFAULT_LOOKS = 3.0
-UNCALIBRATED = Calibration()
-MAX_SCALE = 3
-TAIL = 0.99  # the quantile at which strangers in a shared room are held level with others
 
 
 @dataclass
 class Trials:
-    """Arrays of (trials, amounts of speech, 4): the raw score, then the shared acoustics. NaN where a clip ran out."""
+    """Arrays of scores, (trials, amounts of speech). NaN where a clip ran out."""
 
-    amounts_s: tuple[float, ...]
-    targets: list[Array]
-    impostors: list[Array]
+    targets: list[Array] = field(default_factory=list)
+    impostors: list[Array] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, judge: Judge) -> "Trials":
-        return cls(NETWORK_AMOUNTS_S if judge.network else AMOUNTS_S, [], [])
-
-    def at(self, amount_s: float) -> tuple[Array, Array]:
-        """The (n, 4) targets and impostors with this much speech."""
-        place = self.amounts_s.index(amount_s)
-        return _carried_on(self.targets, place), _carried_on(self.impostors, place)
-
-    def add(self, scores: Array, own: int | None, others: Sequence[int]) -> None:
-        if own is not None:
-            self.targets.append(scores[[own]])
-        self.impostors.append(scores[list(others)])
+    def rows(self) -> Iterator[tuple[float, Array, Array]]:
+        """Each amount with its targets and impostors, unless so few reach it that two or three people would set it."""
+        if self.targets and self.impostors:
+            targets, impostors = np.concatenate(self.targets), np.concatenate(self.impostors)
+            for amount_s, *columns in zip(AMOUNTS_S, targets.T, impostors.T, strict=True):
+                own, others = (column[~np.isnan(column)] for column in columns)
+                if len(own) >= MIN_TRIALS and len(others) >= max(MIN_TRIALS, len(impostors) / 5):
+                    yield amount_s, own, others
 
 
-def _carried_on(groups: Sequence[Array], place: int) -> Array:
-    """Where a clip ran out, its trial moves on as the others do. Else a few alike speakers set the last rows."""
-    rows = np.concatenate([np.empty((0, place + 1, 1 + MEASURES)), *(group[:, : place + 1] for group in groups)])
-    before = rows[:, 0]
-    for now in rows.transpose(1, 0, 2)[1:]:
-        ran_out = np.isnan(now[:, 0])
-        if np.count_nonzero(both := ~ran_out & ~np.isnan(before[:, 0])) >= MIN_TRIALS:
-            stretch = now[both].std(axis=0) / (before[both].std(axis=0) + 1e-9)
-            now[ran_out] = now[both].mean(axis=0) + stretch * (before[ran_out] - before[both].mean(axis=0))
-        before = now
-    return np.asarray(before[~np.isnan(before[:, 0])])
-
-
-def uncalibrated(judge: Judge) -> Judge:
-    bands = {name: Band(band.front_end, band.backend) for name, band in judge.bands.items()}
-    network = judge.network and replace(
-        judge.network, calibrations={n: Calibration(crowding=c.crowding) for n, c in judge.network.calibrations.items()}
-    )
-    return Judge(bands, network, dict(zip(judge.names, judge.speakers, strict=True)))
-
-
-def raw_scores(judge: Judge, hops: Sequence[Hop], every_s: float = 2.6) -> Iterator[tuple[Bandwidth, Array]]:
-    """(voices, amounts, 4) for turns that start every so often, heard as the engine hears them."""
-    amounts = Trials.of(judge).amounts_s
+def trial_scores(stage: Stage, hops: Sequence[Hop]) -> Iterator[tuple[str, Array]]:
+    """A bandwidth and (voices, amounts) of scores, for turns that start every so often, heard as a stream is."""
     heard = np.cumsum([0, *(hop.speech_s for hop in hops)])
-    for begin in np.arange(0, heard[-1] - MIN_SPEECH_S, every_s):
+    for begin in np.arange(0, heard[-1] - AMOUNTS_S[1], EVERY_S):
         first = int(heard.searchsorted(begin))
-        ends = heard.searchsorted(heard[first] + np.array(amounts) - 1e-6)
-        evidence, scores = judge.evidence(clip=True), np.full((len(judge.names), len(amounts), 1 + MEASURES), np.nan)
+        ends = heard.searchsorted(heard[first] + np.array(AMOUNTS_S) - 1e-6)
+        evidence, scores = Evidence(stage), np.full((len(stage.names), len(AMOUNTS_S)), np.nan)
         for n, end in enumerate(ends[ends <= len(hops)]):
             evidence.add(hops[first:end])
             first = end
             if verdict := evidence.weigh(1.0):
-                net = (evidence.consult(judge.network, 1.0) if judge.network else verdict).net
-                places = evidence.rosters[0].places  # the rest were enrolled by telephone, and score on another scale
-                scores[places, n] = np.column_stack([net[places], evidence.shared[0]])
-        if evidence.rosters:
-            yield evidence.rosters[0].bandwidth, scores
+                places = evidence.groups[0].places  # the rest were enrolled by telephone, and score on another scale
+                scores[places, n] = verdict.scores[places]
+        if evidence.groups:
+            yield evidence.groups[0].bandwidth, scores
+
+
+def logistic(design: Array, labels: Array, weights: Array) -> Array:
+    """Weighted logistic regression, by Newton's method."""
+    fit, weights = np.zeros(design.shape[1]), weights / weights.sum()
+    for _ in range(25):
+        p = 0.5 + 0.5 * np.tanh(design @ fit / 2)
+        curvature = (design.T * (weights * p * (1 - p))) @ design + 1e-8 * np.eye(len(fit))
+        fit += np.linalg.solve(curvature, design.T @ (weights * (labels - p)) - 1e-8 * fit)
+    return fit
 
 
 def fit_line(targets: Array, impostors: Array) -> tuple[float, float]:
-    """Logistic regression with both classes weighed alike. Labels are smoothed, so separable trials stay finite."""
+    """From a score to a log-likelihood ratio. Labels are smoothed, so separable trials stay finite."""
     scores = np.concatenate([targets, impostors]).astype(float)
     centre, spread = (targets.mean() + impostors.mean()) / 2, scores.std() + 1e-9
     design = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
     counts = [len(targets), len(impostors)]
     doubt = 1 / (min(counts) + 2)
-    labels, weights = np.repeat([1 - doubt, doubt], counts), np.repeat(0.5 / np.array(counts), counts)
-    line = np.zeros(2)
-    for _ in range(25):
-        p = 0.5 + 0.5 * np.tanh(design @ line / 2)
-        curvature = (design.T * (weights * p * (1 - p))) @ design + 1e-6 * np.eye(2)
-        line += np.linalg.solve(curvature, design.T @ (weights * (labels - p)))
+    line = logistic(design, np.repeat([1 - doubt, doubt], counts), np.repeat(1 / np.array(counts), counts))
     slope = max(float(line[0] / spread), 1e-6)
     return slope, float(line[1] - slope * centre)
 
 
-def fit_thresholds(impostors: Array, strangers: int) -> tuple[float, ...]:
-    """Measured quantiles while trials last, then the same tail continued. Few voices widen it."""
-    deviates = np.array([-NormalDist().inv_cdf(rate) for rate in RATES])
-    trusted = max(2, sum(rate * len(impostors) >= TRUSTED_COUNT for rate in RATES))
+def fit_thresholds(impostors: Array, strangers: int) -> Array:
+    """For each of FALSE_ACCEPTS: measured quantiles while trials last, then the same tail continued.
+
+    The fewer `strangers` gave the trials, the wider it is made.
+    """
+    deviates = np.array([-NormalDist().inv_cdf(share) for share in FALSE_ACCEPTS])
+    trusted = max(2, sum(share * len(impostors) >= TRUSTED_COUNT for share in FALSE_ACCEPTS))
     median = np.median(impostors)
-    rises = np.quantile(impostors, 1 - np.array(RATES[:trusted])) - median
+    rises = np.quantile(impostors, 1 - np.array(FALSE_ACCEPTS[:trusted])) - median
     steepness = max(rises[-1] / deviates[trusted - 1], (rises[-1] - rises[0]) / (deviates[trusted - 1] - deviates[0]))
     rises = np.concatenate([rises, rises[-1] + steepness * (deviates[trusted:] - deviates[trusted - 1])])
-    return tuple((median + rises * (1 + 1 / strangers)).round(5).tolist())
+    return np.asarray(median + rises * (1 + 1 / strangers))
 
 
-def fit_discounts(apart: Array, together: Array) -> tuple[float, ...]:
-    """From (n, 4) trials of strangers heard apart from the members, and in the members' own room.
+def fit_calibration(trials: Trials, strangers: int, refereed: bool = False) -> Calibration:
+    """From raw scores; an empty one if they are too few.
 
-    What shared acoustics add on average, scaled up until the second kind's tail is no higher than the first's.
+    A few voices say nothing of the tail beyond the best of them. Where there is a referee, that is left to it.
     """
-    trials = np.concatenate([apart, together])
-    design = np.column_stack([trials[:, 1:], np.ones(len(trials))])
-    weights, scale = np.maximum(np.linalg.lstsq(design, trials[:, 0])[0][:-1], 0), 1.0
-    tail = np.quantile(apart[:, 0], TAIL)
-    while scale < MAX_SCALE and np.quantile(together @ np.r_[1, -scale * weights], TAIL) > tail:
-        scale += 0.02
-    return tuple((scale * weights).round(4).tolist())
+    if strangers < MIN_STRANGERS or not (rows := list(trials.rows())):
+        return Calibration()
+    lines = np.array([fit_line(own, others) for _, own, others in rows])
+    thresholds = np.array([fit_thresholds(others, strangers) for *_, others in rows])
+    best, usual = np.array([(others.max(), others.mean()) for *_, others in rows]).T
+    amounts_s = [amount_s for amount_s, *_ in rows]
+    if refereed:
+        return Calibration.of_lines(amounts_s, lines, np.minimum(thresholds, best[:, None]))
+    return Calibration.of_lines(amounts_s, lines, thresholds, usual)
 
 
-def fit_usual(impostors: Array, share: float) -> float:
-    """The cohort's score at which it neither lifts nor lowers the bar.
-
-    If a `share` of it always counts, that is where as many strangers pass with a cohort of five as with none.
-    Neighbouring trials are of one test against neighbours in the corpus, who are as alike as a household.
-    """
-    cohort = np.mean([np.roll(impostors, n) for n in (-2, -1, 1, 2, 3)], axis=0)
-    alone, among = np.quantile([impostors, impostors - share * cohort], 1 - (1 - TAIL) / 6, axis=1)
-    return round(float((alone - among) / share if share else impostors.mean()), 5)
-
-
-def fit_calibration(trials: Trials, strangers: int, old: Calibration = UNCALIBRATED) -> Calibration:
-    """An empty calibration if the trials are too few. `strangers` is how many people played one.
-
-    The discounts of `old` are kept, since trials from one home cannot tell its room from its voices.
-    """
-    if not trials.targets or not trials.impostors:
-        return UNCALIBRATED
-    every = np.concatenate(trials.impostors)
-    rows, passed, rate = [], np.zeros(len(every), bool), RATES[5]
-    for n, amount in enumerate(trials.amounts_s):
-        own, others = trials.at(amount)
-        if min(len(own), len(others)) < MIN_TRIALS:
-            continue
-        line = old.at(amount, rate)
-        discounts = line.acoustics / line.slope
-        mix = np.r_[1, -discounts]
-        own, others = own @ mix, others @ mix
-        thresholds, usual = fit_thresholds(others, strangers), fit_usual(others, old.cohort)
-        rows.append((amount, *fit_line(own, others), tuple(discounts.tolist()), thresholds, usual))
-        passed |= every[:, n] @ mix > np.quantile(others, 1 - rate * spent_at(amount))
-    enough = len(every) * rate >= TRUSTED_COUNT
-    looks = max(1.0, round(float(passed.mean()) / rate, 2)) if enough else DEFAULT_LOOKS
-    return replace(Calibration(*zip(*rows, strict=True)), looks=looks, crowding=old.crowding, cohort=old.cohort)
+def refit(old: Calibration, trials: Trials, strangers: int) -> Calibration:
+    """From scores as `old` gives them. One home cannot tell its room from its voices, so any weights stay."""
+    if not old.speech_s:
+        return fit_calibration(trials, strangers)
+    if strangers < MIN_STRANGERS or not (rows := list(trials.rows())):
+        return Calibration()
+    fitted = np.array([fit_thresholds(others, strangers) for *_, others in rows])
+    amounts_s = [amount_s for amount_s, *_ in rows]
+    thresholds = np.array([np.interp(old.speech_s, amounts_s, column) for column in fitted.T]).T
+    return replace(old, thresholds=np.broadcast_to(thresholds, old.thresholds.shape))
 
 
 def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> dict[str, tuple[int, int]]:
     """Refits the model on new recordings. Returns the target and impostor trials for each band refitted."""
     model.require_speakers()
-    judge = uncalibrated(model.judge)
-    trials = {name: Trials.of(judge) for name in model.bands}
-    strangers: dict[str, set[str]] = {name: set() for name in model.bands}
+    stage = model.recogniser.namer
+    trials = {name: Trials() for name in stage.bands}
+    strangers: dict[str, set[str]] = {name: set() for name in stage.bands}
     for name, paths in progress(corpus.items(), "Scoring", len(corpus)):
-        own = judge.names.index(name) if name in judge.names else None
-        others = [n for n in range(len(judge.names)) if n != own]
+        own = np.array([name == enrolled for enrolled in stage.names])
         for path in paths:
             hops = list(model.hops(path))
-            if own is not None and judge.speakers[own].was_enrolled_from(hops):
+            if own.any() and model.speakers[name].was_enrolled_from(hops):
                 log.warning("%s was used to enrol '%s' and is left out", describe(path), name)
                 continue
-            for bandwidth, scores in raw_scores(judge, hops):
-                trials[bandwidth].add(scores, own, others)
-                strangers[bandwidth].update([name] if others else [])
+            for bandwidth, scores in trial_scores(stage, hops):
+                trials[bandwidth].targets.append(scores[own])
+                trials[bandwidth].impostors.append(scores[~own])
+                strangers[bandwidth].update([] if own.all() else [name])
     fitted = {
-        name: fit_calibration(trials[name], len(strangers[name]), model.judge.calibrations[name])
-        for name in trials
-        if len(strangers[name]) > 2
+        name: band._replace(calibration=calibration)
+        for name, band in stage.bands.items()
+        if (calibration := refit(band.calibration, trials[name], len(strangers[name]))).speech_s
     }
-    fitted = {name: calibration for name, calibration in fitted.items() if calibration.speech_s}
     if not fitted:
         raise AudioError(
             "too little to calibrate on: it takes new recordings of an enrolled person, "
             "and at least three people (enrolled or not) to play strangers"
         )
-    if model.network:
-        model.network = replace(model.network, calibrations=model.network.calibrations | fitted)
-    else:
-        model.bands |= {name: replace(model.bands[name], calibration=c) for name, c in fitted.items()}
-    model.changed()
-    return {name: (_count(trials[name].targets), _count(trials[name].impostors)) for name in fitted}
-
-
-def _count(groups: Iterable[Array]) -> int:
-    return sum(map(len, groups))
+    model.stages = {**model.stages, NETWORK if model.network else LIGHT: {**stage.bands, **fitted}}
+    return {name: (sum(map(len, trials[name].targets)), sum(map(len, trials[name].impostors))) for name in fitted}

@@ -3,26 +3,16 @@
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from rtspk.audio import Array
 from rtspk.audio.channels import Scene
 from rtspk.audio.files import Audio, has_audio_suffix, read
 from rtspk.errors import AudioError
-from rtspk.speakers import clean_name
+from rtspk.model.speakers import clean_name
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Corpus = dict[str, list[Audio]]
-
-
-class Progress(Protocol):
-    def __call__(self, steps: Iterable[T], label: str, total: int) -> Iterable[T]: ...
-
-
-def silently(steps: Iterable[T], label: str, total: int) -> Iterable[T]:
-    return steps
 
 
 def _visible(path: Path) -> bool:

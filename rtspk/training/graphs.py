@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper, parser
 
-from rtspk.scoring.runtime import Graph
+from rtspk.features.runtime import Graph
 
 OPSET, IR_VERSION = 17, 8
 

@@ -1,26 +1,23 @@
 """Trains the papers' systems: a projection over all speakers, then a GMM or VQ-HMM for each."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rtspk.audio import Array
-from rtspk.band import Band
-from rtspk.evidence import MAX_SPEECH_S
 from rtspk.features.chain import Features
 from rtspk.features.cms import Cms
-from rtspk.features.gate import Hop, stretches
 from rtspk.features.settings import FrontEnd
-from rtspk.judge import Judge
-from rtspk.scoring import scorer_for
-from rtspk.scoring.backend import Backend
-from rtspk.scoring.calibration import Calibration
-from rtspk.speakers import Speaker
+from rtspk.features.vad import Hop, stretches
+from rtspk.model.progress import Progress, silently
+from rtspk.scoring.gmm import Gmm
+from rtspk.scoring.normaliser import MAX_SPEECH_S, Calibration
+from rtspk.scoring.stage import Band, Stage
+from rtspk.scoring.vqhmm import VqHmm
 from rtspk.training import graphs, voices
-from rtspk.training.calibrate import Trials, fit_calibration, raw_scores
-from rtspk.training.corpus import Progress, silently
+from rtspk.training.calibrate import MIN_STRANGERS, Trials, fit_calibration, trial_scores
 from rtspk.training.parallel import each
 from rtspk.training.projections import export_projection, fit_estimator
 from rtspk.training.recipes import Recipe
@@ -29,7 +26,6 @@ log = logging.getLogger(__name__)
 
 BACKGROUND_FRAMES = 8000
 FOLDS = 3
-MIN_STRANGERS = 3
 
 Stretches = Sequence[Array]
 """A speaker's frames before CMS, in stretches that each start it afresh."""
@@ -45,7 +41,7 @@ def normalised(frames: Stretches, front_end: FrontEnd, prior: Array) -> Array:
     return np.concatenate(frames)
 
 
-def fit_band(recipe: Recipe, front_end: FrontEnd, material: Sequence[Stretches]) -> tuple[Band, list[Array]]:
+def fit_scorer(recipe: Recipe, front_end: FrontEnd, material: Sequence[Stretches]) -> tuple[Gmm | VqHmm, list[Array]]:
     """The projection and background, and each speaker's projected frames."""
     sums = sum(s.sum(axis=0, dtype=float) for speaker in material for s in speaker)
     prior = np.asarray(sums / sum(len(s) for speaker in material for s in speaker))[: front_end.statics]
@@ -59,11 +55,12 @@ def fit_band(recipe: Recipe, front_end: FrontEnd, material: Sequence[Stretches])
         graph = graphs.vqhmm_graph(projection, recipe.states, centroids)
         shape = (recipe.states, recipe.states + centroids * recipe.dimensions)
     arrays = {"prior": prior, "background": np.zeros(shape), "worst_fit": np.array([-np.inf])}
-    backend = Backend(recipe.backend, {"frames": graph, "projection": graphs.projection_graph(projection)}, arrays)
-    projected = [voices.project(backend, own) for own in frames]
+    kind = Gmm if recipe.backend == "gmm" else VqHmm
+    scorer = kind(front_end, {"frames": graph, "projection": graphs.projection_graph(projection)}, arrays)
+    projected = [voices.project(scorer, own) for own in frames]
     arrays["scale"] = _pooled(projected).std(axis=0) + np.float32(1e-6)
-    arrays["background"] = voices.fit_like(backend, _pooled(projected), recipe.seed)
-    return Band(front_end, backend), projected
+    arrays["background"] = voices.fit_like(scorer, _pooled(projected), recipe.seed)
+    return scorer, projected
 
 
 def train_band(
@@ -73,21 +70,23 @@ def train_band(
     progress: Progress = silently,
 ) -> tuple[Band, list[Array]]:
     """From each speaker's frames to fit and hops held out. The voices take in the held-out speech last."""
-    band, projected = fit_band(recipe, front_end, [frames for frames, _ in material])
-    backend, held = band.backend, [hops for _, hops in material]
-    first = each(voices.fit_like, [(backend, own, recipe.seed) for own in projected], "Fitting speakers", progress)
-    rest = [[band.frames(stretch) for stretch in stretches(hops, MAX_SPEECH_S)] for hops in held]
-    scorer = scorer_for(backend, [])
-    fits = [scorer.accumulate(frames, None)[0][0] / len(frames) for own in rest for frames in own if len(frames) > 50]
+    scorer, projected = fit_scorer(recipe, front_end, [frames for frames, _ in material])
+    held = [hops for _, hops in material]
+    first = each(voices.fit_like, [(scorer, own, recipe.seed) for own in projected], "Fitting speakers", progress)
+    rest = [[scorer.frames(stretch) for stretch in stretches(hops, MAX_SPEECH_S)] for hops in held]
+    alone = scorer.inputs([scorer.arrays["background"]])
+    fits = [
+        scorer.accumulate(frames, dict(alone))[0] / len(frames) for own in rest for frames in own if len(frames) > 50
+    ]
     if fits:
-        backend.arrays["worst_fit"] = np.array([min(fits) - 0.25 * (np.median(fits) - min(fits))])
-    calibration = _calibration(band, first, projected, held, recipe.seed, progress)
+        scorer.arrays["worst_fit"] = np.array([min(fits) - 0.25 * (np.median(fits) - min(fits))])
+    calibration = _calibration(scorer, first, projected, held, recipe.seed, progress)
     whole = [
-        np.concatenate([own, *(voices.project(backend, frames) for frames in more if len(frames))])
+        np.concatenate([own, *(voices.project(scorer, frames) for frames in more if len(frames))])
         for own, more in zip(projected, rest, strict=True)
     ]
-    jobs = [(backend, own, recipe.seed, start) for own, start in zip(whole, first, strict=True)]
-    return replace(band, calibration=calibration), each(voices.fit_like, jobs, "Refining speakers", progress)
+    jobs = [(scorer, own, recipe.seed, start) for own, start in zip(whole, first, strict=True)]
+    return Band(scorer, calibration), each(voices.fit_like, jobs, "Refining speakers", progress)
 
 
 def _pooled(projected: Sequence[Array]) -> Array:
@@ -98,7 +97,7 @@ def _pooled(projected: Sequence[Array]) -> Array:
 
 
 def _calibration(
-    band: Band,
+    scorer: Gmm | VqHmm,
     fitted: Sequence[Array],
     projected: Sequence[Array],
     held: Sequence[Sequence[Hop]],
@@ -108,33 +107,26 @@ def _calibration(
     """Each speaker in turn is the stranger, to the others' voices and a background that never heard them."""
     everyone = range(len(fitted))
 
-    def scores(band: Band, speakers: Sequence[int], against: Sequence[int]) -> list[Array]:
-        enrolled: Mapping[str, Speaker] = {str(n): Speaker({"narrow": fitted[n]}, {}) for n in against}
-        judge = Judge({"narrow": band}, None, enrolled)  # a narrow band takes audio of any width
-        return [rows for n in speakers for _, rows in raw_scores(judge, held[n])]
+    def scores(scorer: Gmm | VqHmm, speakers: Sequence[int], against: Sequence[int]) -> list[Array]:
+        own = [{"narrow": [(fitted[n], 1.0)]} for n in against]  # a narrow band takes audio of any width
+        stage = Stage({"narrow": Band(scorer)}, list(map(str, against)), own)
+        return [rows for n in speakers for _, rows in trial_scores(stage, held[n])]
 
     def fold(strangers: Sequence[int]) -> tuple[list[Array], list[Array]]:
-        targets = [rows for n in strangers for rows in scores(band, [n], [n])]
+        targets = [rows for n in strangers for rows in scores(scorer, [n], [n])]
         if not (members := [n for n in everyone if n not in strangers]):
             return targets, []
-        background = voices.fit_like(band.backend, _pooled([projected[n] for n in members]), seed)
-        backend = replace(band.backend, arrays=band.backend.arrays | {"background": background})
-        return targets, scores(replace(band, backend=backend), strangers, members)
+        background = voices.fit_like(scorer, _pooled([projected[n] for n in members]), seed)
+        return targets, scores(replace(scorer, arrays=scorer.arrays | {"background": background}), strangers, members)
 
-    folds = len(fitted) if len(fitted) <= 3 * FOLDS else FOLDS
-    trials = Trials.of(Judge({"narrow": band}, None, {}))
+    folds, trials = len(fitted) if len(fitted) <= 3 * FOLDS else FOLDS, Trials()
     for targets, impostors in each(fold, [(everyone[n::folds],) for n in range(folds)], "Calibrating", progress):
         trials.targets += targets
         trials.impostors += impostors
-    strangers = sum(map(bool, held))
-    if strangers < MIN_STRANGERS or not (calibration := fit_calibration(trials, strangers)).speech_s:
+    if not (calibration := fit_calibration(trials, sum(map(bool, held)), refereed=True)).speech_s:
         log.warning(
             "too few speakers with speech to spare (it takes %d) to set a threshold against strangers: "
             "this model gives scores, but names nobody until `rtspk calibrate` has heard more people",
             MIN_STRANGERS,
         )
-        return Calibration()
-    # A few voices say nothing of the tail beyond the best of them. That is the referee's to hold.
-    best = [trials.at(amount)[1][:, 0].max() for amount in calibration.speech_s]
-    thresholds = np.minimum(calibration.thresholds, np.c_[best]).round(5).tolist()
-    return replace(calibration, thresholds=tuple(map(tuple, thresholds)), usual=())
+    return calibration

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from rtspk.training.corpus import Progress
+from rtspk.model.progress import Progress
 
 T = TypeVar("T")
 

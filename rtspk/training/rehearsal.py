@@ -1,99 +1,144 @@
-"""Calibrates a model that people enrol into, by enrolling and testing speakers whom it was not fitted on."""
+"""Makes the hard case on purpose: people whom a scorer was not fitted on, who share a corpus and a channel."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import product
+import io
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import soundfile
+import soxr
 from numpy.random import Generator
+from scipy.signal import istft, stft
 
 from rtspk.audio import Array
 from rtspk.audio.channels import Scene, colour, reverberate, rms, telephone
 from rtspk.audio.files import Audio
-from rtspk.enrolment import enrol
-from rtspk.features.gate import gated, speech_in
-from rtspk.judge import Judge
-from rtspk.scoring.calibration import Calibration
-from rtspk.training.calibrate import Trials, fit_calibration, fit_discounts, fit_usual, raw_scores
-from rtspk.training.corpus import Corpus, Progress, recordings
+from rtspk.features.vad import hops_of, speech_in
+from rtspk.model.enrolment import cut
+from rtspk.model.progress import Progress
+from rtspk.scoring.normaliser import MIN_SPEECH_S
+from rtspk.scoring.scorer import Scorer, Voice
+from rtspk.training.corpus import Corpus, recordings
 from rtspk.training.parallel import each
 
-GROUP, HOME = 40, 9  # speakers
-ENROL_S, TEST_S, CLIP_S = 30, 24, 12
+ENROL_S, TEST_S = 24, 24
+CLIPS_S = (0.8, 1.4, 3, 1.4, 0.8, 6, 3, 1.4)  # most of what is asked is short
+SPOTS = 4
+# Each channel, the band that hears it, and how many people share one draw of it.
+CHANNELS = (
+    ("as recorded", "wide", 40),
+    ("coarse", "wide", 20),
+    ("home", "wide", 12),
+    ("home", "wide", 12),
+    ("gsm", "narrow", 30),
+    ("line", "narrow", 20),
+    ("elsewhere", "wide", 12),  # these two are enrolled as recorded
+    ("called", "narrow", 20),
+)
 
-Channel = Callable[[Array], Array]
-Results = dict[tuple[str, bool], Trials]
-"""For each band, and for whether the strangers shared the members' room."""
-
-
-def calibrations(
-    judge: Judge, corpus: Corpus, scene: Scene, progress: Progress, every_s: float = 2.6
-) -> dict[str, Calibration]:
-    """Strangers are each other's neighbours in the corpus, who as a rule share a language and a set-up."""
-    names = list(corpus)
-    groups = np.array_split(np.arange(len(names)), max(1, round(len(names) / GROUP)))
-    jobs = [(judge, {names[n]: corpus[names[n]] for n in group}, scene, every_s, int(group[0])) for group in groups]
-    results = _no_results(judge)
-    for part in each(_group_trials, jobs, "Calibrating", progress, len(jobs) > 1):
-        for key, trials in part.items():
-            results[key].targets += trials.targets
-            results[key].impostors += trials.impostors
-    fitted = {}
-    for band in judge.bands:
-        apart, together = results[band, False], results[band, True]
-        calibration = fit_calibration(apart, len(names), judge.calibrations[band])
-        discounts, usual = list(calibration.discounts), list(calibration.usual)
-        for n, amount in enumerate(calibration.speech_s):
-            elsewhere, at_home = apart.at(amount)[1], together.at(amount)[1]
-            if len(at_home):
-                discounts[n] = fit_discounts(elsewhere, at_home)
-            usual[n] = fit_usual(elsewhere @ np.r_[1, np.negative(discounts[n])], calibration.cohort)
-        fitted[band] = replace(calibration, discounts=tuple(discounts), usual=tuple(usual))
-    return fitted
+Channel = Callable[[Array, int], Array]
+"""Samples, and the spot that they are spoken from: 0 for an enrolment."""
 
 
-def _no_results(judge: Judge) -> Results:
-    return {key: Trials.of(judge) for key in product(judge.bands, (False, True))}
+class Table(NamedTuple):
+    """Every test of a group of people, against each of their voices."""
+
+    corpus: str
+    channel: str
+    who: Array  # (tests,): the speaker's place among the voices
+    speech_s: Array  # (tests,)
+    scores: Array  # (tests, voices)
+    copies: Array  # (tests, voices)
+    crowding: Array  # (voices,)
 
 
-def _group_trials(judge: Judge, corpus: Corpus, scene: Scene, every_s: float, seed: int) -> Results:
-    """Tests each of a group against all: first enrolled as recorded, then in homes whose people share a channel."""
-    rng, results = np.random.default_rng(seed), _no_results(judge)
-    audio = {name: _split(paths, scene.rate) for name, paths in corpus.items()}
-    lines: list[Channel] = [np.asarray, partial(telephone, rate=scene.rate)]
-
-    def hold(names: Sequence[str], home: Channel | None, channels: Sequence[Channel]) -> None:
-        heard = {name: list(map(home or np.asarray, audio[name])) for name in names}
-        hops = {name: list(gated(heard[name][:1], judge.front_end)) for name in names}
-        speakers = {name: enrol(judge, [own]) for name, own in hops.items() if speech_in(own) > 2}
-        members = Judge(judge.bands, judge.network, speakers)
-        for own, name in enumerate(speakers):
-            others, test = [n for n in range(len(speakers)) if n != own], heard[name][1]
-            for start, channel in product(range(0, len(test), CLIP_S * scene.rate), channels):
-                clip = list(gated([channel(test[start : start + CLIP_S * scene.rate])], judge.front_end))
-                # A strange room lowers a network's every score, so its strangers would thin out the tail.
-                against = [] if judge.network and channel not in lines else others
-                for bandwidth, scores in raw_scores(members, clip, every_s):
-                    results[bandwidth, home is not None].add(scores, own, against)
-
-    names = list(corpus)
-    hold(names, None, [*lines, partial(scene.degrade, condition="room", rng=rng)])
-    for start in range(0, len(names), HOME if judge.network else HOME // 3):  # a network is slow
-        hold([names[n % len(names)] for n in range(start, start + HOME)], _home(scene, rng), lines)
-    return results
+def corpora(names: Sequence[str]) -> dict[str, list[str]]:
+    """Folders named CORPUS-ID, five or more of them, are taken to come from one corpus. The rest are one more."""
+    prefixes = [name.partition("-")[0] for name in names]
+    found: dict[str, list[str]] = {}
+    for name, prefix in zip(names, prefixes, strict=True):
+        found.setdefault(prefix if prefixes.count(prefix) >= 5 else "", []).append(name)
+    return {prefix: own for prefix, own in found.items() if len(own) > 2} or {"": list(names)}
 
 
-def _home(scene: Scene, rng: Generator) -> Channel:
-    """One microphone, one steady noise and, as a rule, one room heard from one spot."""
-    room = scene.room(rng) if rng.random() < 0.7 else np.ones(1, np.float32)
-    room = colour(np.pad(room, 128), rng, rng.uniform(0, 6))
-    noise = Scene(scene.rate).noise(2 * ENROL_S * scene.rate, rng) * np.float32(10 ** (-rng.uniform(12, 45) / 20))
+def rehearse(scorers: Mapping[str, Scorer], corpus: Corpus, scene: Scene, progress: Progress) -> dict[str, list[Table]]:
+    """For each band."""
+    rng, jobs, bands = np.random.default_rng(0), list[tuple[object, ...]](), []
+    for prefix, names in corpora(list(corpus)).items():
+        for channel, band, size in CHANNELS if "wide" in scorers else [(c, "narrow", s) for c, _, s in CHANNELS]:
+            for group in np.array_split(rng.permutation(len(names)), max(1, round(len(names) / size))):
+                jobs.append((scorers[band], [corpus[names[n]] for n in group], prefix, channel, scene, len(jobs)))
+                bands.append(band)
+    tables = each(_table, jobs, "Calibrating", progress, len(corpus) > 20)
+    return {name: [t for t, band in zip(tables, bands, strict=True) if t and band == name] for name in scorers}
 
-    def channel(samples: Array) -> Array:
-        samples = reverberate(samples, room)
-        samples += rms(samples) * noise[rng.integers(ENROL_S * scene.rate) :][: len(samples)]
-        return samples
+
+def _table(
+    scorer: Scorer, people: Sequence[Sequence[Audio]], corpus: str, kind: str, scene: Scene, seed: int
+) -> Table | None:
+    rng, voices, tests = np.random.default_rng(seed), list[Voice](), []
+    channel = _channel(kind, scene, rng)
+    for paths in people:
+        enrolment, test = _split(paths, scene.rate)
+        if speech_in(hops := hops_of(channel(enrolment, 0), scorer.front_end)) < 3:
+            continue
+        start = 0
+        for spot, size in enumerate((round(clip_s * scene.rate) for clip_s in CLIPS_S), 1):
+            start = start if start + size <= len(test) else int(rng.integers(max(1, len(test) - size)))
+            if speech_in(clip := hops_of(channel(test[start : start + size], spot), scorer.front_end)) >= MIN_SPEECH_S:
+                tests.append((len(voices), clip))
+            start += size
+        voices.append([(scorer.enrol(cut(hops)), 1.0)])
+    if len(voices) < 2:
+        return None
+    gallery, raws = scorer.gallery(voices), []
+    for _, clip in tests:
+        accumulator = scorer.start(gallery)
+        statistics = accumulator.push(clip, last=True)
+        assert statistics is not None
+        raws.append(accumulator.read(statistics))
+    who, speech_s = np.array([who for who, _ in tests]), np.array([speech_in(clip) for _, clip in tests])
+    scores, copies = np.array([raw.scores for raw in raws]), np.array([raw.copies for raw in raws])
+    return Table(corpus, kind, who, speech_s, scores, copies, np.asarray(raws[0].crowding))
+
+
+def _channel(kind: str, scene: Scene, rng: Generator) -> Channel:
+    step, edges = rng.uniform(0.1, 0.3), (rng.uniform(150, 380), rng.uniform(3200, 3900))
+    home = _home(scene, rng, reverberant=kind in ("home", "elsewhere"))
+    channels: dict[str, Channel] = {
+        "as recorded": lambda samples, _: samples,
+        "coarse": lambda samples, _: np.round(samples / np.float32(step * rms(samples))),
+        "home": home,
+        "elsewhere": lambda samples, spot: home(samples, spot) if spot else samples,
+        "called": lambda samples, spot: telephone(home(samples, spot), scene.rate, *edges) if spot else samples,
+        "gsm": lambda samples, _: _gsm(telephone(samples, scene.rate), scene.rate),
+        "line": lambda samples, spot: telephone(home(samples, spot), scene.rate, *edges),
+    }
+    return channels[kind]
+
+
+def _gsm(samples: Array, rate: int) -> Array:
+    soundfile.write(
+        coded := io.BytesIO(), soxr.resample(samples * (0.05 / rms(samples)), rate, 8000), 8000, "GSM610", format="WAV"
+    )
+    coded.seek(0)
+    return np.asarray(soxr.resample(soundfile.read(coded, dtype="float32")[0], 8000, rate))
+
+
+def _home(scene: Scene, rng: Generator, reverberant: bool) -> Channel:
+    """One microphone, one steady noise and one room. Another spot has the same decay, with other echoes."""
+    impulse = np.ones(1, np.float32)
+    microphone = colour(np.pad(impulse, 128), rng, rng.uniform(0, 5))
+    noise = Scene(scene.rate).noise(2 * ENROL_S * scene.rate, rng) * np.float32(10 ** (-rng.uniform(12, 35) / 20))
+    spots = [scene.room(rng) if reverberant else impulse] * SPOTS
+    for n in range(1, SPOTS if reverberant else 0):
+        if rng.random() < 0.7:
+            sizes = np.abs(stft(spots[0], nperseg=128)[2])
+            spots[n] = istft(sizes * np.exp(2j * np.pi * rng.random(sizes.shape)))[1].astype(np.float32)
+
+    def channel(samples: Array, spot: int) -> Array:
+        wet = reverberate(np.pad(samples, (scene.rate // 5, scene.rate // 2)), spots[spot % SPOTS])
+        return reverberate(wet + rms(wet) * noise[rng.integers(len(noise) - len(wet)) :][: len(wet)], microphone)
 
     return channel
 

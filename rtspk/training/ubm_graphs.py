@@ -1,16 +1,16 @@
-"""The graphs of the gmm-ubm back end.
+"""The graphs of the gmm-ubm scorer.
 
 frames        features -> statistics, which add up over a turn
 supervectors  statistics -> MAP-adapted means, and the adapted covariance of the whole
-scores        ... -> channel compensation -> voiceprint -> cohort-normalised cosines
+embedding     ... -> channel compensation -> a unit vector, which the graph calls the voiceprint
 """
 
 import numpy as np
 import onnx
 
 from rtspk.audio import Array
+from rtspk.features.runtime import Graph
 from rtspk.scoring.gmm import as_product
-from rtspk.scoring.runtime import Graph
 from rtspk.training.graphs import build, parts
 
 BLOCKS = ("means", "shape")
@@ -106,7 +106,7 @@ def _product(result: str, row: str, matrix: str) -> str:
         {result} = Mul({result}_floats, {result}_step)"""
 
 
-def voiceprint_graph(supervectors: Graph, centres: list[Array], nuisances: list[Array]) -> Graph:
+def embedding_graph(supervectors: Graph, centres: list[Array], nuisances: list[Array]) -> Graph:
     """Each block loses its nuisance part, x N' N, and is brought to its own length."""
     lines = []
     constants: dict[str, Array] = {}
@@ -133,43 +133,3 @@ def voiceprint_graph(supervectors: Graph, centres: list[Array], nuisances: list[
         voiceprint = Concat<axis=1>(means_part, shape_part)
     }}"""
     return build(text, constants, [parts(supervectors)])
-
-
-def cohort_graph(basis: Array, cohort: Array, top: int) -> Graph:
-    """The mean and spread of the `top` cosines with a cohort, given by its coordinates in `basis`."""
-    packed, steps = _bytes("basis_rows", basis)
-    text = f"""
-    cohort (float[1, E] voiceprint) => (float[1, 1] cohort_mean, float[1, 1] cohort_spread) {{
-        basis_columns = Transpose(basis_rows)
-        {_product("along_basis", "voiceprint", "basis_columns")}
-        coordinates = Mul(along_basis, basis_steps)
-        cohort = Cast<to=1>(cohort_halves)
-        cohort_cosines = MatMul(coordinates, cohort)
-        nearest, nearest_places = TopK<sorted=0>(cohort_cosines, top)
-        cohort_mean = ReduceMean(nearest)
-        deviations = Sub(nearest, cohort_mean)
-        deviation = ReduceL2(deviations)
-        own_spread = Mul(deviation, per_member)
-        cohort_spread = Add(own_spread, least_spread)
-    }}"""
-    sizes = {"top": [top], "per_member": top**-0.5, "least_spread": 0.02}
-    return build(text, {**packed, **sizes, "basis_steps": steps, "cohort_halves": cohort.T.astype(np.float16)})
-
-
-def scores_graph(voiceprint: Graph, cohort: Graph, speech_weights: Array, speech_offset: float) -> Graph:
-    """Adaptive symmetric normalisation: a raw score owes nothing to who else is enrolled."""
-    text = f"""
-    scores (float[T] statistics, float[S, {len(speech_weights)}] voices, float[S] voice_means, float[S] voice_spreads)
-        => (float[S] scores, float[1, 1] speech, float[1, E] voiceprint) {{
-        cosine_row = Gemm<transB=1>(voiceprint, voices)
-        over_test = Sub(cosine_row, cohort_mean)
-        by_test = Div(over_test, cohort_spread)
-        over_voice = Sub(cosine_row, voice_means)
-        by_voice = Div(over_voice, voice_spreads)
-        score_row = Add(by_test, by_voice)
-        scores = Squeeze(score_row, first_axis)
-        uncompensated = Concat<axis=1>(means, shape)
-        speech = Gemm<transB=1>(uncompensated, speech_weights, speech_offset)
-    }}"""
-    constants = {"first_axis": [0], "speech_weights": speech_weights[None], "speech_offset": [speech_offset]}
-    return build(text, constants, [parts(voiceprint), parts(cohort)])

@@ -3,22 +3,21 @@
 import warnings
 
 import numpy as np
-from numpy.random import Generator
 from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from rtspk.audio import Array
 from rtspk.scoring import gmm, vqhmm
-from rtspk.scoring.backend import Backend
+from rtspk.scoring.likelihood import Likelihood
 
 FRAMES_PER_GAUSSIAN = 16  # a speaker with little audio gets fewer components
 VARIANCE_FLOOR = 0.02  # of the variance over all speakers
 LLOYD_ROUNDS, SEGMENTAL_ROUNDS = 6, 3
 
 
-def project(backend: Backend, frames: Array) -> Array:
-    return backend.graphs["projection"](["projected"], {"features": frames})[0]
+def project(scorer: Likelihood, frames: Array) -> Array:
+    return scorer.graphs["projection"](["projected"], {"features": frames})[0]
 
 
 def fit_gmm(
@@ -84,33 +83,12 @@ def viterbi(emissions: Array, transitions: Array, span: int = 100) -> Array:
     return np.array(route[::-1]).T.ravel()[:count]
 
 
-def fit_like(backend: Backend, frames: Array, seed: int = 0, start: Array | None = None) -> Array:
-    """A voice of the same shape as the back end's background."""
-    shape, scale = backend.arrays["background"].shape, backend.arrays["scale"]
-    if backend.kind == "gmm":
+def fit_like(scorer: Likelihood, frames: Array, seed: int = 0, start: Array | None = None) -> Array:
+    """A voice of the same shape as the scorer's background."""
+    shape, scale = scorer.arrays["background"].shape, scorer.arrays["scale"]
+    if isinstance(scorer, gmm.Gmm):
         return fit_gmm(frames, shape[0], scale, seed, start)
     return fit_vqhmm(frames, shape[0], (shape[1] - shape[0]) // len(scale), seed, start)
-
-
-def refit(backend: Backend, frames: Array, old: Array | None, old_share: float) -> Array:
-    """No audio is kept, so an `old` voice takes part through frames drawn from it."""
-    frames = project(backend, frames)
-    if old is not None:
-        count = round(len(frames) * old_share / (1 - old_share))
-        frames = np.concatenate([_drawn(backend, old, count, np.random.default_rng(0)), frames], dtype=np.float32)
-    return fit_like(backend, frames)
-
-
-def _drawn(backend: Backend, voice: Array, count: int, rng: Generator) -> Array:
-    if backend.kind == "gmm":
-        weights, means, variances = gmm.split(voice.astype(float))
-        picks = rng.choice(len(weights), count, p=weights / weights.sum())
-        return np.asarray(rng.normal(means[picks], np.sqrt(variances[picks])))
-    transitions, books = vqhmm.split(voice, len(backend.arrays["scale"]))
-    path = [0]
-    for chance in rng.gumbel(size=(count, len(books))):
-        path.append(int((transitions[path[-1]] + chance).argmax()))
-    return np.asarray(books[path[1:], rng.integers(books.shape[1], size=count)])
 
 
 def _closeness(frames: Array, book: Array) -> Array:

@@ -1,3 +1,5 @@
+import array
+import io
 import socket
 import subprocess
 
@@ -7,7 +9,7 @@ import pytest
 from rtspk import Model
 from rtspk.audio.files import read
 from rtspk.errors import AudioError
-from tests.support import RATE, data, ffmpeg, program, recording, speech, wav
+from tests.support import RATE, TOLERANCE, data, ffmpeg, program, recording, s16, speech, wav
 
 FULL_BAND = {
     "memo.m4a": "-c:a aac -b:a 64k -ar 44100",
@@ -42,16 +44,67 @@ def test_a_file_as_people_bring_it_gives_the_same_speaker(models, clean, name):
 
 @pytest.mark.parametrize(("name", "rate"), [("call.amr-nb", 8000), ("call.wav", 8000), ("upsampled.wav", 48000)])
 def test_narrow_band_audio_is_judged_only_by_a_model_that_can(models, tmp_path, name, rate):
-    clean = wav(tmp_path / "clean.wav", speech(3, 6))
+    clean = wav(tmp_path / "clean.wav", speech("eve", 6))
     subprocess.run(
         [program("sox"), clean, path := clean.with_name(name), "rate", "8000", "rate", str(rate)], check=True
     )
     bundled = Model.bundled()
-    bundled.enroll("dee", recording(3, "enrol"))
+    bundled.tolerance = TOLERANCE
+    bundled.enroll("dee", recording("eve", "enrol"))
     assert bundled.identify(path).speaker == "dee"
     result = models["pca-gmm"].identify(path)
     assert (result.speaker, result.scores) == (None, {})
     assert "narrow-band" in result.reason
+
+
+FORMS = {
+    "int64": lambda pcm: np.array(pcm.tolist()),
+    "list": lambda pcm: pcm.tolist(),
+    "tuple": lambda pcm: tuple(pcm.tolist()),
+    "rows": lambda pcm: np.c_[pcm, pcm].tolist(),
+    "array": lambda pcm: array.array("h", pcm),
+    "bytes": lambda pcm: pcm.tobytes(),
+    "bytearray": lambda pcm: bytearray(pcm.tobytes()),
+    "memoryview": lambda pcm: memoryview(pcm.tobytes()),
+    "int32 at full scale": lambda pcm: pcm.astype(np.int32) << 16,
+    "int64 at full scale": lambda pcm: pcm.astype(np.int64) << 48,
+    "floats at int16 scale": lambda pcm: pcm.astype(float),
+    "tiny floats": lambda pcm: pcm * 2.0**-100,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_any_sequence_of_samples_at_any_scale_gives_the_int16_answer(network_home, form):
+    pcm = np.frombuffer(s16(read(speech("ben", 4), 22050)), "<i2")
+    expected, found = (network_home.identify(samples, 22050) for samples in (pcm, FORMS[form](pcm)))
+    assert (found.speaker, found.scores) == ("ben", pytest.approx(expected.scores, abs=0.01))
+
+
+def test_a_rate_may_follow_a_list_in_an_enrolment():
+    pcm = np.frombuffer(s16(read(speech("ben", 8), 22050)), "<i2")
+    assert Model.bundled().enroll("a", pcm.tolist(), 22050) == Model.bundled().enroll("a", pcm, 22050) < 8
+
+
+def test_an_open_file_or_its_bytes_are_read_like_its_path(home, clean):
+    with clean.open("rb") as file:
+        assert home.identify(file) == home.identify(clean) == home.identify(clean.read_bytes())
+    assert home.verify("ana", io.BytesIO(clean.read_bytes())).speaker == "ana"
+    with clean.open() as text, pytest.raises(AudioError, match="binary mode"):
+        home.identify(text)
+
+
+@pytest.mark.parametrize(("first", "flags"), [("ben", ("0", "default")), (None, ("default", "0"))])
+def test_of_several_tracks_the_default_is_read_unless_it_is_silent(home, clean, first, flags):
+    other = wav(clean.with_name("other.wav"), speech(first) if first else np.zeros(5 * RATE))
+    words = "-map", 0, "-map", 1, "-c:a", "flac", "-disposition:a:0", flags[0], "-disposition:a:1", flags[1]
+    ffmpeg("-i", other, "-i", clean, *words, path := clean.with_name("film.mkv"))
+    assert home.identify(path).speaker == "ana"
+
+
+def test_a_big_endian_wav_is_refused_and_not_misread(clean):
+    subprocess.run([program("sox"), clean, "-B", path := clean.with_name("big.wav")], check=True)
+    with pytest.raises(AudioError, match="big-endian"):
+        read(path)
 
 
 def test_opus_that_libsndfile_refuses_is_read():

@@ -7,7 +7,18 @@ from rtspk.cli.app import COMMANDS
 from rtspk.demo import FOLDER
 from tests.support import ROOT, json_lines, refusal, rtspk
 
-TRAIN_AND_DEVICE = ("scipy", "sklearn", "onnx", "skl2onnx", "matplotlib", "joblib", "paho", "gpiozero")
+TRAIN_AND_DEVICE = (
+    "scipy",
+    "sklearn",
+    "onnx",
+    "skl2onnx",
+    "matplotlib",
+    "joblib",
+    "paho",
+    "gpiozero",
+    "aiohttp",
+    "soundfile",
+)
 
 
 def without(modules, *words, prelude=""):

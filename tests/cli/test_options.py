@@ -2,13 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from rtspk import RtspkError, storage
+from rtspk import RtspkError
 from rtspk.cli.options import model_path
+from rtspk.model import locations
 
 
 def test_the_default_model_is_the_one_that_the_installed_service_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "SERVICE_FOLDER", service := tmp_path / "service")
-    monkeypatch.setattr(storage, "SERVICE_SETTINGS", settings := tmp_path / "rtspk.toml")
+    monkeypatch.setattr(locations, "SERVICE_FOLDER", service := tmp_path / "service")
+    monkeypatch.setattr(locations, "SERVICE_SETTINGS", settings := tmp_path / "rtspk.toml")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.delenv("RTSPK_MODEL")
     assert model_path(None) == tmp_path / "rtspk/model.rtspk"

@@ -12,7 +12,8 @@ def test_bench_needs_no_data_measures_the_microphone_and_fails_over_budget(micro
     assert "over budget: real-time factor" in done.stderr
     figures = json.loads(done.stdout)
     assert latency.overruns(figures, 1e9, 1e9) == []
-    assert {stage for stage, ms in figures["stages_ms_per_s"].items() if ms <= 0} == {"network"}
+    assert {stage for stage, ms in figures["stages_ms_per_s"].items() if ms <= 0} == {"network", "network_features"}
+    assert figures["keeps_up"]
     assert sum(row["blocks"] for row in figures["blocks"]["histogram"]) == figures["blocks"]["count"] == 80
     delay = figures["delay_s"]
     assert delay["total"] == pytest.approx(delay["audio_needed"] + delay["buffering"] + delay["computing"], abs=1e-3)

@@ -9,8 +9,17 @@ from tests.support import rtspk
 
 def test_the_smallest_d_is_the_first_without_a_significant_loss():
     wrong = {2: 40, 4: 5, 8: 4, 16: 0}  # 5 discordant clips to none has p = 0.031; 4 has 0.062
-    curve = [Point(RECIPES["pca-gmm"].but(dimensions=d), np.arange(100) >= n, 0) for d, n in wrong.items()]
+    curve = [
+        Point(RECIPES["pca-gmm"].but(dimensions=d), np.arange(100) >= n, np.arange(100), 0) for d, n in wrong.items()
+    ]
     assert smallest_d(curve) == 8
+
+
+def test_the_interval_allows_for_errors_that_are_all_one_speakers():
+    apart, together = (
+        Point(None, np.arange(200) >= 20, who, 0).accuracy for who in (np.arange(200) % 10, np.arange(200) // 20)
+    )
+    assert together.low < 0.75 < 0.84 < apart.low
 
 
 def test_settings_that_change_nothing_are_tried_once():

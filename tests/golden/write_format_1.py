@@ -8,14 +8,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from rtspk.service.access.guard import Guard, Outcome
+from rtspk.training.networks import with_network
 
 from rtspk import Model, demo
 from rtspk.audio.channels import telephone
 from rtspk.audio.files import read
-from rtspk.service.access.guard import Guard, Outcome
 from rtspk.service.config import AccessConfig
 from rtspk.training.calibrate import calibrate
-from rtspk.training.networks import with_network
 from rtspk.training.recipes import RECIPES
 from rtspk.training.trainer import train
 from tests.support import tiny_network

@@ -1,8 +1,7 @@
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from rtspk.scoring import scorer_for
-from rtspk.scoring.backend import Backend
+from rtspk.scoring.gmm import Gmm
 from rtspk.training.graphs import gmm_graph
 from rtspk.training.projections import export_projection, fit_estimator
 from rtspk.training.recipes import RECIPES
@@ -21,8 +20,8 @@ def test_the_stacked_product_agrees_with_scikit_learn_for_mixtures_of_any_size()
         np.vstack([np.column_stack([m.weights_, m.means_, m.covariances_]), *[unused] * (8 - m.n_components)])
         for m in mixtures
     ]
-    backend = Backend("gmm", {"frames": gmm_graph(export_projection(pca, 39), 8)}, {"background": voices[0]})
+    scorer = Gmm(None, {"frames": gmm_graph(export_projection(pca, 39), 8)}, {})
     for frame in frames[::50, None]:
         expected = [m.score_samples(pca.transform(frame))[0] for m in mixtures]
-        found = scorer_for(backend, voices[1:]).accumulate(frame.astype(np.float32), None)[0]
+        found = scorer.accumulate(frame.astype(np.float32), scorer.inputs(voices))
         np.testing.assert_allclose(found, expected, rtol=1e-4)

@@ -4,8 +4,8 @@ import pytest
 
 from rtspk.audio.files import read
 from rtspk.demo import CONVERSATION
+from rtspk.features.runtime import Graph
 from rtspk.scoring.network import Network
-from rtspk.scoring.runtime import Graph
 from tests.support import RATE, tiny_network
 
 
@@ -20,4 +20,6 @@ def test_the_bands_match_kaldi_native_fbank(tmp_path, framework, window, scale):
     reference = kaldi_native_fbank.OnlineFbank(options)
     reference.accept_waveform(RATE, samples * scale)
     expected = [reference.get_frame(n) for n in range(reference.num_frames_ready)]
-    np.testing.assert_allclose(Network(Graph(path.read_bytes())).log_mel(samples), expected, atol=2e-3)
+    np.testing.assert_allclose(
+        Network(None, {"network": Graph(path.read_bytes())}, {}).log_mel(samples), expected, atol=2e-3
+    )

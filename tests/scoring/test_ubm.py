@@ -28,22 +28,8 @@ def test_the_graphs_compute_the_naive_formulas():
         np.testing.assert_allclose(found[0], expected, atol=1e-5)
 
     nuisances = [0.2 * rng.normal(size=(2, len(block))) for block in blocks]
-    voiceprint = ubm_graphs.voiceprint_graph(supervectors, [np.full(len(b), 0.1) for b in blocks], nuisances)
+    embedding = ubm_graphs.embedding_graph(supervectors, [np.full(len(b), 0.1) for b in blocks], nuisances)
     cleaned = [(b - 0.1) - (b - 0.1) @ n.T @ n for b, n in zip(blocks, nuisances, strict=True)]
     vector = np.hstack([c / np.linalg.norm(c) * s**0.5 for c, s in zip(cleaned, ubm_graphs.BLOCK_SHARES, strict=True)])
-    cohort, voices = (
-        rng.normal(size=(9, len(vector))) / 6,
-        rng.normal(size=(2, len(vector))).astype(np.float32) / 6,
-    )
-    cohort_graph = ubm_graphs.cohort_graph(np.eye(len(vector)), cohort, 4)
-    inputs = {
-        "voices": voices,
-        "voice_means": np.float32([0.1, 0.2]),
-        "voice_spreads": np.float32([0.5, 0.4]),
-    }
-    graph = ubm_graphs.scores_graph(voiceprint, cohort_graph, np.zeros(len(vector)), 0.0)
-    scores, found = graph(["scores", "voiceprint"], {"statistics": statistics, **inputs})
+    (found,) = embedding(["voiceprint"], {"statistics": statistics})
     np.testing.assert_allclose(found[0], vector, atol=0.005)  # the products are taken in bytes
-    top, cosines = np.sort(cohort @ found[0])[-4:], voices @ found[0]
-    expected = (cosines - top.mean()) / (top.std() + 0.02) + (cosines - [0.1, 0.2]) / [0.5, 0.4]
-    np.testing.assert_allclose(scores, expected, atol=0.03)

@@ -4,8 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rtspk.scoring import scorer_for
-from rtspk.scoring.backend import Backend
+from rtspk.scoring.vqhmm import VqHmm
 from rtspk.training.graphs import vqhmm_graph
 from rtspk.training.projections import export_projection, fit_estimator
 from rtspk.training.recipes import RECIPES
@@ -29,11 +28,9 @@ def test_the_streamed_recursion_finds_the_best_of_all_paths(seed, states, cuts):
     voices = list(np.concatenate([transitions, books.reshape(3, states, -1)], axis=2, dtype=np.float32))
     identity = fit_estimator(RECIPES["ica-vqhmm"].but(projection="none"), frames, np.zeros(LENGTH))
     graph = vqhmm_graph(export_projection(identity, D), states, 2)
-    scorer = scorer_for(Backend("vqhmm", {"frames": graph}, {"background": voices[0], "scale": np.ones(D)}), voices[1:])
-    total, state = 0, None
-    for piece in np.split(frames, sorted(cuts)):
-        gain, state = scorer.accumulate(piece, state)
-        total += gain
+    scorer = VqHmm(None, {"frames": graph}, {"scale": np.ones(D)})
+    inputs = scorer.inputs(voices)
+    total = sum(scorer.accumulate(piece, inputs) for piece in np.split(frames, sorted(cuts)))
     for found, book, moves in zip(total, books, transitions, strict=True):
         emissions = -np.square(frames[:, None, None] - book).sum(axis=3).min(axis=2)
         paths = product(range(states), repeat=LENGTH)

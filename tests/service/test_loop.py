@@ -75,7 +75,7 @@ def test_enroll_and_doctor_go_through_the_service(home_file, microphone):
         until(lambda: service.logged("listening to"))
         assert home_file.with_name("home.rtspk.sock").stat().st_mode & 0o777 == 0o660
         assert "already running" in refusal("serve", "--model", home_file, env=absent.env)
-        voice = np.concatenate([speech(12, 30, kind="enrol"), speech(12, 30)])
+        voice = np.concatenate([speech("dee", 30, kind="enrol"), speech("dee", 30)])
         threading.Thread(target=microphone.play, args=(voice, False), daemon=True).start()
         rtspk("enroll", "dee", "--model", home_file, env=absent.env)
         findings = json.loads(rtspk("doctor", "--model", home_file, "--json", env=absent.env).stdout)

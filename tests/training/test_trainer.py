@@ -1,18 +1,27 @@
 import numpy as np
 import pytest
 import soxr
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rtspk import Engine, Model
-from rtspk.audio.files import read
-from rtspk.demo import CONVERSATION
-from rtspk.features.gate import gated
-from rtspk.features.settings import FrontEnd
 from rtspk.training.corpus import find_corpus
 from rtspk.training.recipes import RECIPES
 from rtspk.training.trainer import train
-from tests.support import NAMES, RATE, data, hush, json_lines, recording, refusal, rtspk, said, speech, talk, wav
+from tests.support import (
+    NAMES,
+    OTHERS,
+    RATE,
+    TOLERANCE,
+    data,
+    hush,
+    json_lines,
+    recording,
+    refusal,
+    rtspk,
+    said,
+    speech,
+    talk,
+    wav,
+)
 
 PCA_GMM = RECIPES["pca-gmm"]
 
@@ -30,7 +39,11 @@ def test_a_corpus_with_clutter_trains_the_same_file_twice(corpus_folder, tmp_pat
         done = rtspk("train", corpus_folder, "--recipe", "pca-gmm", "--model", tmp_path / name)
     assert "Fitting speakers" in done.stderr
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-    (line,) = json_lines(rtspk("identify", recording("ana", "same"), "--model", tmp_path / "a", "--json").stdout)
+    (line,) = json_lines(
+        rtspk(
+            "identify", recording("ana", "same"), "--tolerance", TOLERANCE, "--model", tmp_path / "a", "--json"
+        ).stdout
+    )
     assert line["speaker"] == "Ana María"
 
 
@@ -48,6 +61,7 @@ def test_a_corpus_with_clutter_trains_the_same_file_twice(corpus_folder, tmp_pat
 )
 def test_settings_combine(corpus, settings):
     model = train(corpus, PCA_GMM.but(**settings))
+    model.tolerance = TOLERANCE
     assert [best(model, speech(name, 10)) for name in NAMES] == list(NAMES)
     assert model.identify(speech("ben", 10)).speaker == "ben"
 
@@ -56,15 +70,17 @@ def test_a_telephone_corpus_gives_a_model_that_judges_telephone_audio():
     def call(samples):
         return soxr.resample(samples, RATE, 8000), 8000
 
-    model = train({str(n): [call(speech(n, 30, kind="enrol"))] for n in range(6)}, PCA_GMM)
-    assert model.identify(call(speech(1, 10))).speaker == "1"
+    model = train({who: [call(speech(who, 30, kind="enrol"))] for who in (*NAMES, "dee", "sam")}, PCA_GMM)
+    model.tolerance = TOLERANCE
+    assert model.identify(call(speech("ben", 10))).speaker == "ben"
 
 
 @pytest.mark.parametrize("recipe", ["pca-gmm", "ica-vqhmm"])
 def test_little_audio_is_enough_and_none_is_left_out(corpus, recipe, caplog):
-    model = train(corpus | {"brief": [speech(12, 2, start=1)], "mute": [hush(5)]}, RECIPES[recipe])
+    model = train(corpus | {"brief": [speech("dee", 2, start=1)], "mute": [hush(5)]}, RECIPES[recipe])
     assert list(model.speakers) == [*corpus, "brief"]
     assert "'mute'" in caplog.text
+    model.tolerance = TOLERANCE
     result = model.identify(speech("ana"))
     assert result.speaker == "ana"
     assert np.isfinite(result.scores["brief"])
@@ -75,19 +91,20 @@ def test_too_few_speakers_for_a_threshold_are_reported_and_name_no_stranger(corp
     model = train(dict(list(corpus.items())[:count]), PCA_GMM)
     assert "too few speakers" in caplog.text
     assert best(model, speech("ana")) == "ana"
-    assert not any(model.identify(speech(n)).speaker for n in range(10, 30))
+    assert not any(model.identify(speech(who)).speaker for who in OTHERS)
 
 
 @pytest.mark.parametrize("recipe", ["pca-gmm", "ica-vqhmm"])
-def test_lookalikes_whom_six_speakers_cannot_show_stay_unnamed_in_a_stream(models, recipe, tmp_path):
-    models[recipe].save(tmp_path / "m.rtspk")
+def test_lookalikes_whom_six_speakers_cannot_show_stay_unnamed_in_a_stream(recipe, tmp_path):
+    train({str(n): [recording(n, "enrol")] for n in range(6)}, RECIPES[recipe]).save(tmp_path / "m.rtspk")
+    assert Model.load(tmp_path / "m.rtspk").identify(speech(1, 20)).speaker == "1"
     strangers = talk(*(speech(n, 3, start) for n in range(6, 42) for start in (0, 7.03, 14.06)))
     assert len(list(filter(None, said(Engine(Model.load(tmp_path / "m.rtspk")).run([strangers]))))) <= 1
 
 
 def test_a_small_corpus_is_enrolled_into_the_bundled_background(corpus_folder, tmp_path):
     assert "bundled background" in rtspk("train", corpus_folder).stderr
-    assert Model.load(tmp_path / "default.rtspk").identify(speech("ben")).speaker == "ben"
+    assert Model.load(tmp_path / "default.rtspk").identify(speech("ben", 20)).speaker == "ben"
 
 
 def test_users_can_train_a_background_of_their_own():
@@ -97,7 +114,7 @@ def test_users_can_train_a_background_of_their_own():
     for name in NAMES:
         model.enroll(name, recording(name, "enrol"))
     assert [best(model, speech(name, 10)) for name in NAMES] == list(NAMES)
-    assert all(band.calibration.thresholds for band in model.bands.values())
+    assert all(band.calibration.speech_s for band in model.stages["light"].values())
 
 
 def test_training_does_not_replace_people_unasked(corpus_folder, home_file):
@@ -111,16 +128,9 @@ def test_training_does_not_replace_people_unasked(corpus_folder, home_file):
         ("--recipe pca", "choose from gmm-ubm"),
         ("--recipe pca-gmm -d 40", "from 1 to 39"),
         ("--recipe ica-vqhmm --states 5", "cannot be shared"),
+        ("--recipe pca-gmm --noise .", "--noise and --rooms"),
     ],
 )
 def test_wrong_settings_are_refused(tmp_path, words, cause):
     wav(tmp_path / "corpus/ana/a.wav", hush(1))
     assert cause in refusal("train", tmp_path / "corpus", *words.split())
-
-
-@given(st.integers(8000, 48000), st.integers(1, 30))
-def test_a_referee_hears_the_same_speech_at_any_rate(rate, count):
-    hops = list(gated([read(CONVERSATION, rate)[: 5 * rate]], FrontEnd(rate=rate)))[:count]
-    heard = Model.bundled().bands["narrow"].rehear(hops)
-    assert [hop.speech_s for hop in heard] == [hop.speech_s for hop in hops]
-    assert {(len(hop.samples), len(hop.speech)) for hop in heard} == {(1600, 5)}

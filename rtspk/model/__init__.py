@@ -1,0 +1,1 @@
+"""The model, its people, and the files that hold them."""

@@ -1,0 +1,1 @@
+"""A speech-to-text proxy for Home Assistant, which says who gave each command."""

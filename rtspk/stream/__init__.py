@@ -1,0 +1,1 @@
+"""From samples to events: who is speaking, as they speak."""

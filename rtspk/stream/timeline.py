@@ -1,0 +1,78 @@
+"""Who spoke when in a recording. It is all there, so a segment starts where the voice did."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rtspk.audio import Array
+from rtspk.audio.convert import Blocks
+from rtspk.events import Event, Segment
+from rtspk.features.vad import Hop, speech_in, stretches
+from rtspk.scoring.recogniser import Recogniser
+from rtspk.scoring.stage import Evidence
+from rtspk.stream.engine import Engine, Source, policy_for
+from rtspk.stream.segmenter import Segmenter
+
+FRESH_S = 1.5  # nobody waits for a file's names, so it is looked at more often than a stream
+REACH_S = 3.0  # how far before a boundary the voice may really have changed
+PIECE_S = 0.35  # of speech: the step in which that is searched
+PAUSE_WORTH = 12.0  # in log-likelihood ratio, for each second of a pause at the boundary
+KEPT_HOPS = 300
+
+
+def timeline(model: Source, blocks: Iterable[Array]) -> Iterator[Segment]:
+    """From mono blocks at the model's rate, in constant memory."""
+    recogniser = model.recogniser
+    front_end = recogniser.front_end
+    engine = Engine(model, front_end.rate, replace(policy_for(recogniser), fresh_s=FRESH_S))
+    segmenter, cutter, heard = Segmenter(front_end, front_end.rate), Blocks(front_end.hop), deque[Hop](maxlen=KEPT_HOPS)
+
+    def hops() -> Iterator[Array]:
+        for hop in (hop for block in blocks for hop in cutter.push(block)):
+            heard.extend(filter(None, segmenter.push(hop)))
+            yield hop
+
+    speaker, start = None, None
+    for event in engine.run(hops()):
+        if start is None:
+            speaker, start = event.speaker, _first_speech(heard, event.start)
+            continue
+        if event.end is not None:
+            end, following = event.end, None
+        else:
+            end, following = _change(recogniser, [hop for hop in heard if hop.start >= start], speaker, event)
+        if end > start:
+            yield Segment(speaker, round(start, 2), round(end, 2))
+        speaker, start = event.speaker, following
+
+
+def _first_speech(heard: Sequence[Hop], start: float) -> float:
+    """A turn's first words may have been too unclear to count, and are still its first speaker's."""
+    for hop in reversed(heard):
+        if start - 0.35 < hop.start < start and hop.start > heard[-1].start - 2 * REACH_S:
+            start = hop.start
+    return start
+
+
+def _change(recogniser: Recogniser, hops: list[Hop], before: str | None, event: Event) -> tuple[float, float]:
+    """Where the last voice stopped, and where the next began."""
+    hops = [hop for hop in hops if event.start - REACH_S <= hop.start < event.start + 1.5 and hop.speech_s]
+    if speech_in(hops) < 2 * PIECE_S:
+        return (max(event.start, hops[0].start),) * 2 if hops else (event.start, event.start)
+
+    def preference(piece: list[Hop]) -> float:
+        """For the next voice over the last. So little speech scores low for anyone."""
+        evidence = Evidence(recogniser.namer)
+        evidence.add(piece, last=True)
+        verdict = evidence.weigh(1.0)
+        old, new = (verdict.on(name).scores[0] if verdict and name else -4.0 for name in (before, event.speaker))
+        return float(new - old)
+
+    pieces = list(stretches(hops, PIECE_S))
+    gains = np.concatenate([np.full(len(piece), preference(piece) / len(piece)) for piece in pieces])
+    starts = np.array([hop.start for hop in hops])
+    pauses = np.r_[0, np.diff(starts) - [hop.speech_s for hop in hops[:-1]]]
+    place = int((gains[::-1].cumsum()[::-1] + PAUSE_WORTH * np.minimum(pauses, 0.4)).argmax())
+    return (starts[place - 1] + 0.1 if place else starts[0]).item(), starts[place].item()
