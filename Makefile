@@ -1,24 +1,31 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint lock
 
-demo: .venv/base
+demo: $(VENV)/base
 	$(BIN)/rtspk demo
 
-test: .venv/dev
-	$(BIN)/pytest -n 2
+test: $(VENV)/dev
+	$(BIN)/pytest -n 3
 
-lint: .venv/dev
+lint: $(VENV)/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/base: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+# Moves every dependency to its newest release that pyproject.toml allows.
+lock: $(VENV)/dev
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+$(VENV)/base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) .
 	touch $@
 
-.venv/dev: .venv/base
-	$(BIN)/pip install --quiet --editable '.[dev]'
+$(VENV)/dev: $(VENV)/base
+	$(INSTALL) '.[dev]'
 	touch $@

@@ -1,10 +1,13 @@
 #!/bin/bash
 # Installs or upgrades the rtspk service on 64-bit Raspberry Pi OS. Voices and settings are kept.
-# usage: sudo device/install.sh
+# usage: sudo device/install.sh [--network]        (--network downloads the speaker network without asking)
 set -euo pipefail
 umask 022
 source=$(dirname "$(dirname "$(realpath "$0")")")
 model=/var/lib/rtspk/model.rtspk
+settings=/etc/rtspk/rtspk.toml
+password=/etc/rtspk/web-password
+page=
 
 fail() {
   echo "install.sh: $1" >&2
@@ -31,12 +34,20 @@ done
 
 # lgpio comes from the system's packages.
 /usr/bin/python3 -m venv --system-site-packages /opt/rtspk
-/opt/rtspk/bin/pip install --quiet "${source}[device]"
+/opt/rtspk/bin/pip install --quiet --constraint "$source/constraints.txt" "${source}[device]"
 ln -sfn /opt/rtspk/bin/rtspk /usr/local/bin/rtspk
 
 install -d -o rtspk -g rtspk -m 2770 /var/lib/rtspk
 install -d /etc/rtspk
-[ -e /etc/rtspk/rtspk.toml ] || install -m 644 "$source/device/rtspk.toml" /etc/rtspk/
+[ -e "$settings" ] || install -m 644 "$source/device/rtspk.toml" "$settings"
+# Once only: whoever then turns the page off is not overruled by an upgrade.
+if [ ! -e "$password" ] && ! /opt/rtspk/bin/python -c 'import sys, tomllib
+sys.exit("web" not in tomllib.loads(open(sys.argv[1], encoding="utf-8-sig").read()))' "$settings"; then
+  install -m 640 -g rtspk /dev/null "$password"
+  /usr/bin/python3 -c 'import secrets; print("-".join(secrets.token_hex(2) for _ in range(4)))' >"$password"
+  printf '\n[web]\nhost = "0.0.0.0"\npassword_file = "%s"\n' "$password" >>"$settings"
+  page="Open http://$(hostname).local:8350 (or http://$(hostname -I | cut -d' ' -f1):8350) and log in with: $(cat "$password")"
+fi
 if [ "${SUDO_USER:-root}" != root ]; then
   usermod --append --groups rtspk "$SUDO_USER"
   # From now on every command uses the service's model, so voices enrolled before move there.
@@ -51,7 +62,16 @@ if [ "${SUDO_USER:-root}" != root ]; then
   fi
 fi
 if [ ! -e "$model" ]; then
-  /opt/rtspk/bin/rtspk init --model "$model" >/dev/null
+  answer=no
+  if [ "${1:-}" = --network ]; then
+    answer=yes
+  elif [ -t 0 ]; then
+    read -r -p "Download the speaker network (28 MB)? It is far better in a room [Y/n]: " answer || answer=no
+  fi
+  if [[ $answer == [Nn]* ]] || ! /opt/rtspk/bin/rtspk init --network campplus --model "$model" >/dev/null; then
+    echo "Going on with the bundled model, which misses most short commands in a room."
+    /opt/rtspk/bin/rtspk init --model "$model" >/dev/null
+  fi
   chown rtspk:rtspk "$model"
 fi
 
@@ -61,4 +81,5 @@ if [ -d /run/systemd/system ]; then
   systemctl daemon-reload
   systemctl restart rtspk
 fi
-echo "rtspk is installed. Log in again, to join its group; then run 'rtspk doctor' and 'rtspk enroll NAME'."
+echo "rtspk is installed. To use its commands, log in again, which puts you in its group."
+[ -z "$page" ] || echo "$page"

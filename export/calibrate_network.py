@@ -11,7 +11,7 @@ from rtspk import Model
 from rtspk.audio import RATE
 from rtspk.cli.output import progress
 from rtspk.features.runtime import Graph
-from rtspk.model.networks import KNOWN, fingerprints, network_stage
+from rtspk.model.networks import KNOWN, fingerprints, network_stage, quickened
 from rtspk.model.schema import calibration_json
 from rtspk.scoring.recogniser import LIGHT
 from rtspk.training.corpus import find_corpus, scene_from
@@ -23,10 +23,8 @@ SPEAKERS = 60  # from each corpus, at most
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    data, stage = (
-        Path(sys.argv[2]),
-        network_stage(Graph(Path(sys.argv[1]).read_bytes()), Model.bundled().stages[LIGHT], {}),
-    )
+    data, light, graph = Path(sys.argv[2]), Model.bundled().stages[LIGHT], Graph(Path(sys.argv[1]).read_bytes())
+    original, stage = (network_stage(own, light, {}) for own in (graph, quickened(graph, light)))
     everyone = find_corpus(data / "speakers")
     chosen = [name for names in corpora(list(everyone)).values() for name in names[:: 1 + len(names) // (SPEAKERS + 1)]]
     scorers, scene = (
@@ -35,7 +33,7 @@ if __name__ == "__main__":
     )
     tables = rehearse(scorers, {name: everyone[name] for name in chosen}, scene, progress)
     known = {
-        "fingerprints": fingerprints(scorers["wide"]).astype(float).round(4).tolist(),
+        "fingerprints": fingerprints(original["wide"].scorer).astype(float).round(4).tolist(),
         "calibrations": {name: calibration_json(fit_normaliser(own)) for name, own in tables.items()},
     }
     KNOWN.write_text(json.dumps(known) + "\n")

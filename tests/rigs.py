@@ -193,14 +193,14 @@ class Site(Running):
 
     PASSWORD = "open sesame"
 
-    def __init__(self, model, settings="microphone = false", env=None, port=None, web=""):
+    def __init__(self, model, settings="microphone = false", env=None, port=None, web="", command=RTSPK):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         model.with_name("password").write_text(f"{self.PASSWORD}\r\n")
         (config := model.with_name("rtspk.toml")).write_text(
             f'name = "hall"\nmodel = "{model.name}"\n{settings}\n[web]\nport = {self.port}\npassword_file = "password"\n{web}'
         )
-        super().__init__("serve", "--config", config, env=env)
+        super().__init__("serve", "--config", config, env=env, command=command)
         until(lambda: self.logged("model:"), about=self.log)
 
     def call(self, method, path, body=None, status=200, **headers):

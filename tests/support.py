@@ -139,14 +139,17 @@ def until(condition, seconds=20, about=""):
 
 
 def tiny_network(path, bands=80, **metadata):
-    """A stand-in for a speaker network: each band's mean size of swing, less the mean over bands."""
-    text = f"""tiny (float[N, T, {bands}] x) => (float[N, {bands}] embedding) {{
-        sizes = Abs(x)
-        swings = ReduceMean<axes=[1], keepdims=0>(sizes)
-        embedding = MatMul(swings, detail)
+    """A stand-in for a speaker network: how the fine detail of the low bands varies together, which tells of pitch."""
+    text = f"""tiny (float[N, T, {bands}] x) => (float[N, 1600] embedding) {{
+        fine = MatMul(x, detail)
+        turned = Transpose<perm=[0, 2, 1]>(fine)
+        scatter = MatMul(turned, fine)
+        apart = Mul(scatter, far)
+        embedding = Flatten(apart)
     }}"""
-    detail = np.eye(bands) - (np.abs(np.arange(bands) - np.arange(bands)[:, None]) <= 8) * 1.0 / 17
-    model = onnx.load_from_string(build(text, {"detail": detail - detail.mean(axis=0)}).onnx)
+    distances = np.abs(np.arange(bands) - np.arange(bands)[:, None])
+    detail = np.eye(bands) - (distances <= 2) / (distances <= 2).sum(axis=0)
+    model = onnx.load_from_string(build(text, {"detail": detail[:, :40], "far": 1.0 * (distances[:40, :40] > 4)}).onnx)
     usual = {"framework": "3d-speaker", "sample_rate": "16000", "normalize_samples": "1"}
     onnx.helper.set_model_props(model, usual | metadata)
     onnx.save(model, path)

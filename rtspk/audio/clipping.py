@@ -4,7 +4,7 @@ import numpy as np
 
 from rtspk.audio import Array
 
-MAX_CLIPPED = 0.01
+MAX_CLIPPED = 0.02  # in an enrolment, 1% costs a point of the members named, and 5% costs five
 NEAR = 0.98
 
 

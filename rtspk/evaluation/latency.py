@@ -38,7 +38,7 @@ KEEPS_UP = 0.5  # the real-time factor, which leaves half a core for capture and
 STAGES: dict[str, list[Callable[..., object]]] = {
     "resample": [Converter.push],
     "vad": [Vad.push],
-    "speech_detector": [silero.is_speech],
+    "speech_detector": [silero.SpeechTest.__init__, silero.SpeechTest.passes],
     "features": [Features.push],
     "projection_and_scoring": [
         *(Ubm.statistics, UbmAccumulator.read),

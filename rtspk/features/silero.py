@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rtspk.audio import RATE
 from rtspk.features.runtime import Graph
@@ -13,14 +12,14 @@ from rtspk.features.vad import Hop, joined
 
 STEP, CONTEXT = 512, 64  # samples in one of its frames, and before it
 LEVEL = 0.07  # the network was trained on audio as it was recorded, and is not blind to level
-FIRST_RUN = 10  # frames: speech mostly shows itself within these, and the rest need not be run
+RUN = 9  # frames at a time: speech mostly shows itself at once, and the rest need not be run
 # Tests: a probability, and the frames that must pass it.
 PLAUSIBLE = 0.3, 2  # for a clip that was handed in as speech
 LIKELY = (
     0.75,
     5,
-)  # for scoring or enrolling: one second of household noise in 25 passes, and speech in a room nearly all
-CLEAR = 0.93, 8  # for calling a sound a stranger: about one second of noise in 200 passes
+)  # for scoring: one second of household noise in 25 passes, and speech in a room nearly all
+CLEAR = 0.95, 8  # for enrolling, or calling a sound a stranger: about one second of noise in 200 passes
 
 
 @cache
@@ -28,14 +27,30 @@ def graph() -> Graph:
     return Graph((Path(__file__).parents[1] / "data/silero_vad.onnx").read_bytes())
 
 
+class SpeechTest:
+    """Of one stretch of sound. No frame is run twice, however many tests are asked."""
+
+    def __init__(self, hops: Sequence[Hop]) -> None:
+        self._samples = joined(hops, RATE)
+        self._samples -= self._samples.mean()
+        self._samples *= LEVEL * (len(self._samples) / self._samples.dot(self._samples)) ** 0.5
+        self._frames = (len(self._samples) - CONTEXT) // STEP
+        self._state = [np.zeros((1, 1, 128), np.float32)] * 2
+        self._probabilities: list[float] = []
+
+    def passes(self, test: tuple[float, int]) -> bool:
+        least, wanted = test
+        while (found := sum(probability > least for probability in self._probabilities)) < wanted:
+            if (left := self._frames - (done := len(self._probabilities))) < wanted - found:
+                return False
+            frames = np.ndarray(
+                (min(RUN, left), STEP + CONTEXT), np.float32, self._samples, 4 * STEP * done, (4 * STEP, 4)
+            )
+            inputs = {"input": frames.copy(), "h": self._state[0], "c": self._state[1]}
+            probabilities, *self._state = graph()(["speech_probs", "hn", "cn"], inputs)
+            self._probabilities += probabilities.tolist()
+        return True
+
+
 def is_speech(hops: Sequence[Hop], test: tuple[float, int] = LIKELY) -> bool:
-    samples, (probability, wanted) = joined(hops, RATE), test
-    samples -= samples.mean()
-    frames = sliding_window_view(samples * (LEVEL / samples.std()), STEP + CONTEXT)[::STEP]
-    hidden = cell = np.zeros((1, 1, 128), np.float32)
-    for run in filter(len, (frames[:FIRST_RUN], frames[FIRST_RUN:])):
-        inputs = {"input": np.ascontiguousarray(run), "h": hidden, "c": cell}
-        probabilities, hidden, cell = graph()(["speech_probs", "hn", "cn"], inputs)
-        if (wanted := wanted - int((probabilities > probability).sum())) <= 0:
-            return True
-    return False
+    return SpeechTest(hops).passes(test)

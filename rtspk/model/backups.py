@@ -13,7 +13,9 @@ from rtspk.audio import files
 from rtspk.errors import ModelError
 from rtspk.model import storage
 from rtspk.model.model import Model
+from rtspk.model.networks import are_alike, fingerprints
 from rtspk.model.speakers import Speaker, clean_name
+from rtspk.scoring.network import Network
 from rtspk.scoring.scorer import Scorer
 
 DOOR, MARK = "door.sqlite", "backup"
@@ -100,4 +102,6 @@ def _fits(saved: Model, model: Model) -> bool:
 
 def _same(a: Scorer, b: Scorer) -> bool:
     graphs = [{key: graph.digest for key, graph in scorer.graphs.items()} for scorer in (a, b)]
+    if graphs[0] != graphs[1] and isinstance(a, Network) and isinstance(b, Network):  # two exports of one network
+        return are_alike(fingerprints(a), fingerprints(b))
     return graphs[0] == graphs[1] and all(np.array_equal(array, b.arrays[key]) for key, array in a.arrays.items())

@@ -11,7 +11,7 @@ from rtspk.errors import EnrolmentError
 from rtspk.features.bandwidth import bandwidth_of
 from rtspk.features.marks import mean_spectrum, sparse_marks
 from rtspk.features.settings import FrontEnd
-from rtspk.features.silero import is_speech
+from rtspk.features.silero import CLEAR, LIKELY, is_speech
 from rtspk.features.vad import Hop, speech_in, stretches
 from rtspk.model.speakers import Recording
 from rtspk.scoring.recogniser import REFEREE
@@ -36,6 +36,11 @@ def heard_in(takes: Iterable[Take]) -> float:
     return sum(speech_in(piece) for take in takes for piece in take)
 
 
+def is_fit(piece: Sequence[Hop]) -> bool:
+    """A command is too short for the stricter test."""
+    return is_speech(piece, CLEAR if speech_in(piece) >= PIECE_S else LIKELY)
+
+
 def gather(front_end: FrontEnd, audio: Iterable[Audio]) -> list[Take]:
     takes, heard_s, other_s = [], 0.0, 0.0
     for source in audio:
@@ -46,7 +51,7 @@ def gather(front_end: FrontEnd, audio: Iterable[Audio]) -> list[Take]:
                 meter.push(samples)
 
         for hops in stretches(speech_of(source, front_end, tap), PIECE_S):
-            if is_speech(hops):
+            if is_fit(hops):
                 take.append(Piece(hops))
                 heard_s += speech_in(hops)
             else:

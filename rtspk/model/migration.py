@@ -25,8 +25,9 @@ from rtspk.scoring.ubm import Ubm
 
 # The first slope of each calibration that format 1 shipped with. Any other is the user's own.
 SHIPPED_SLOPES = {1.3230970777236581, 1.3107765862228284, 16.40625090512218, 20.598489920174284}
-# Format 1 kept no copies at other speeds. The voice itself stands in, scaled to what copies reach on a shared channel.
-CROWDING = {"ubm": {"wide": 0.3, "narrow": 0.3}, "network": {"wide": 0.3, "narrow": 0.5}}
+# Format 1 kept no copies at other speeds. The voice itself stands in, scaled so that the rehearsal's worst channel
+# passes no more strangers than it does with real copies.
+CROWDING = {"ubm": {"wide": 0.15, "narrow": 0.15}, "network": {"wide": 0.35, "narrow": 0.5}}
 # Its GMM-UBM gave z-scores against a fixed cohort. These are the usual mean and spread of that cohort's cosines.
 COHORT_MEAN, COHORT_SPREAD = 0.05, 0.055
 

@@ -32,7 +32,7 @@ WITHOUT = "going on with the bundled model, which misses most short commands in 
 KNOWN = DATA / "campplus.json"
 MAX_BYTES = 512 << 20
 CHUNK = 1 << 18
-SAME_NETWORK = 0.95  # the cosine of fingerprints: 8-bit weights keep 0.98, and other weights give about 0
+SAME_NETWORK = 0.95  # the cosine of fingerprints: 8-bit weights keep 0.99, and other weights give about 0
 PROBES = (("ana", 4.0), ("ben", 4.0), ("ana", 1.1), ("ben", 2.1))  # long, and as short as a stream's looks
 
 
@@ -111,8 +111,27 @@ def stage_from(source: str, light: Mapping[str, Band], progress: Progress = sile
 def _examined(onnx: bytes, source: str, light: Mapping[str, Band]) -> tuple[dict[str, Band], bool]:
     graph, theirs = Graph(onnx), np.array(_known(KNOWN)["fingerprints"])
     try:
-        prints = fingerprints(Network(light["wide"].scorer.front_end, {"network": graph}, {}))
+        prints = _prints(graph, light)
     except ModelError as error:
         raise ModelError(f"{source}: {error}") from None
-    known = prints.shape == theirs.shape and bool(np.vecdot(prints, theirs).min() > SAME_NETWORK)
-    return network_stage(graph, light, known_calibrations() if known else {}), known
+    if not (known := are_alike(prints, theirs)):
+        return network_stage(graph, light, {}), known
+    return network_stage(quickened(graph, light), light, known_calibrations()), known
+
+
+def are_alike(prints: Array, others: Array) -> bool:
+    return prints.shape == others.shape and bool(np.vecdot(prints, others).min() > SAME_NETWORK)
+
+
+def quickened(graph: Graph, light: Mapping[str, Band]) -> Graph:
+    """CAM++, rewritten to run twice as fast. An export that cannot be rewritten faithfully runs as it is."""
+    from rtspk.model.campplus import rewritten
+
+    with suppress(ModelError, ValueError, LookupError):
+        if are_alike(_prints(graph, light), _prints(quick := Graph(rewritten(graph.onnx)), light)):
+            return quick
+    return graph
+
+
+def _prints(graph: Graph, light: Mapping[str, Band]) -> Array:
+    return fingerprints(Network(light["wide"].scorer.front_end, {"network": graph}, {}))

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from rtspk.audio import RATE, Array
 from rtspk.audio.clipping import ClipMeter
 from rtspk.errors import EnrolmentError
-from rtspk.features.silero import is_speech
 from rtspk.features.vad import Hop, speech_in
-from rtspk.model.enrolment import PIECE_S, Take, check_clipping, heard_in
+from rtspk.model.enrolment import PIECE_S, Take, check_clipping, heard_in, is_fit
 from rtspk.model.model import Model
 from rtspk.scoring.embedding import Embedder
 from rtspk.scoring.scorer import Piece
@@ -58,7 +57,7 @@ class Reading:
         check_clipping(self._clipping, "the microphone")
 
     def _keep(self, hops: list[Hop]) -> bool:
-        if kept := is_speech(hops):
+        if kept := is_fit(hops):
             self.take.append(piece := Piece(hops))
             for embedder in self._embedders:
                 embedder.embedding_of(piece)

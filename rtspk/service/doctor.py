@@ -85,7 +85,7 @@ def sound_findings(samples: Array) -> Iterator[Finding]:
     meter = ClipMeter()
     meter.push(samples)
     remedy = "lower the capture gain in `alsamixer`"
-    yield Finding("clipping", f"{meter.share:.2%} of samples", remedy if meter.share > MAX_CLIPPED / 10 else None)
+    yield Finding("clipping", f"{meter.share:.2%} of samples", remedy if meter.share > MAX_CLIPPED / 20 else None)
     if (hops := hops_of(samples, FrontEnd())) and snr_db >= MIN_SNR_DB:
         narrow = bandwidth_of(hops) == "narrow"
         remedy = "a full-band microphone (not a Bluetooth headset) makes half the errors"

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 STUCK_S = 4.5  # inside PortAudio
 STOP_S = 0.4
+NAP_S = 0.6  # waking costs more than the work. A name takes over a second of speech, so this delays none
 
 
 class Service:
@@ -97,9 +98,15 @@ class Service:
                 self._reading_since = None
                 self._step(samples)
                 self._hub.status.feed_watchdog()
+                if self._is_idle():
+                    time.sleep(NAP_S)
             self._end_turn()
         except Exception as error:  # a dead thread would leave the service deaf without a word
             self._failure = error
+
+    def _is_idle(self) -> bool:
+        hub, engine = self._hub, self._engine
+        return bool(engine and engine.is_quiet and not (self._door or hub.audio_listeners or self._tap.is_shared))
 
     def _step(self, samples: Array) -> None:
         hub = self._hub

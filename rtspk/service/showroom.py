@@ -2,15 +2,12 @@
 
 import secrets
 import socket
-from itertools import chain, repeat
+import time
 from pathlib import Path
-
-import numpy as np
 
 from rtspk import demo
 from rtspk.audio import RATE, Array
 from rtspk.audio.files import read
-from rtspk.audio.pacing import in_blocks
 from rtspk.model.model import Model
 from rtspk.model.store import Store
 from rtspk.service.config import Config, WebConfig
@@ -20,12 +17,12 @@ class Loop:
     is_open = True
 
     def __init__(self) -> None:
-        talk = read(demo.CONVERSATION)
-        talk = np.resize(talk, len(talk) // (RATE // 10) * (RATE // 10))
-        self._blocks = chain.from_iterable(in_blocks(talk, RATE, paced=True) for _ in repeat(None))
+        self._talk, self._began, self._taken = read(demo.CONVERSATION), time.monotonic(), 0
 
     def read(self) -> Array:
-        return next(self._blocks)
+        time.sleep(0.1)
+        taken, self._taken = self._taken, round((time.monotonic() - self._began) * RATE)
+        return self._talk.take(range(max(taken, self._taken - RATE), self._taken), mode="wrap")
 
 
 def prepare(folder: Path, port: int) -> tuple[Config, Path, str]:

@@ -85,6 +85,10 @@ class Tap:
         self._callers.register(self._server)
         self._clients: list[socket.socket] = []
 
+    @property
+    def is_shared(self) -> bool:
+        return bool(self._clients)
+
     def send(self, samples: Array) -> None:
         if len(self._clients) < MAX_CLIENTS and self._callers.poll(0):
             with suppress(BlockingIOError):

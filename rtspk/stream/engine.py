@@ -64,6 +64,10 @@ class Engine:
         return self._segmenter.time
 
     @property
+    def is_quiet(self) -> bool:
+        return self._turn is None
+
+    @property
     def verdict(self) -> Verdict | None:
         """The latest of the turn in progress."""
         return self._turn.verdict if self._turn else None

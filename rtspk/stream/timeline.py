@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +16,34 @@ from rtspk.scoring.stage import Evidence
 from rtspk.stream.engine import Engine, Source, policy_for
 from rtspk.stream.segmenter import Segmenter
 
-FRESH_S = 1.5  # nobody waits for a file's names, so it is looked at more often than a stream
+# Nobody waits for a file's names, so it is looked at more often than a stream, and a name is kept less readily.
+CHANGES: dict[str, Any] = {"fresh_s": 1.0, "keep": 3.0, "keep_share": 0.7, "first_share": 1.0}
+COLLAR_S = 0.15  # of a pause, that goes to the segment on each side
+BRIDGE_S = 2.0  # a shorter pause does not part two segments of one person
 REACH_S = 3.0  # how far before a boundary the voice may really have changed
 PIECE_S = 0.35  # of speech: the step in which that is searched
-PAUSE_WORTH = 12.0  # in log-likelihood ratio, for each second of a pause at the boundary
+PAUSE_WORTH = 20.0  # in log-likelihood ratio, for each second of a pause at the boundary
 KEPT_HOPS = 300
 
 
 def timeline(model: Source, blocks: Iterable[Array]) -> Iterator[Segment]:
     """From mono blocks at the model's rate, in constant memory."""
+    held = None
+    for segment in _segments(model, blocks):
+        if held and segment.speaker and segment.speaker == held.speaker and segment.start - held.end < BRIDGE_S:
+            held = replace(held, end=segment.end)
+            continue
+        collar_s = min(COLLAR_S, (segment.start - held.end) / 2 if held else segment.start)
+        if held:
+            yield replace(held, end=round(held.end + collar_s, 2))
+        held = replace(segment, start=round(segment.start - collar_s, 2))
+    yield from filter(None, [held])
+
+
+def _segments(model: Source, blocks: Iterable[Array]) -> Iterator[Segment]:
     recogniser = model.recogniser
     front_end = recogniser.front_end
-    engine = Engine(model, front_end.rate, replace(policy_for(recogniser), fresh_s=FRESH_S))
+    engine = Engine(model, front_end.rate, replace(policy_for(recogniser), **CHANGES))
     segmenter, cutter, heard = Segmenter(front_end, front_end.rate), Blocks(front_end.hop), deque[Hop](maxlen=KEPT_HOPS)
 
     def hops() -> Iterator[Array]:

@@ -63,6 +63,13 @@ class Tracker:
             return speech_s >= max(self.policy.least_s, self._looked_s * self.policy.growth)
         return any(self._looked_s < look_s - 1e-6 <= speech_s for look_s in self.policy.looks_s)
 
+    def is_likely(self, verdict: Verdict | None) -> bool:
+        """Whether the best voice scores enough to keep a name."""
+        if not (verdict and verdict.names):
+            return False
+        score, threshold = verdict.scores[verdict.nearest], verdict.thresholds[verdict.nearest]
+        return bool(score >= min(self.policy.keep, self.policy.keep_share * threshold))
+
     def is_stale(self, speech_s: float) -> bool:
         """Whether the label has stood for so long that a fresh look is due."""
         return self.state is State.SETTLED and speech_s - self._looked_s >= self.policy.fresh_s
@@ -71,17 +78,18 @@ class Tracker:
         """Takes the verdict on the whole segment so far; None if its audio cannot be judged."""
         policy, is_first, self._looked_s = self.policy, not self._looked_s, speech_s
         if verdict and verdict.winner is not None:
-            self.state, self._fruitless = State.SETTLED, 0.0
+            self.state, self._fruitless = State.SETTLED, self._fruitless / policy.relief
             return self._say(verdict, now)
         best = float(verdict.scores.max(initial=-math.inf)) if verdict else 0.0
         own = float(verdict.on(self.speaker).scores[0]) if verdict and self.speaker else -math.inf
-        if own == best >= policy.keep:
+        likely = self.is_likely(verdict)
+        if likely and own == best:
             self.state = State.SETTLED
             return None
-        self._fruitless += is_first
+        self._fruitless = min(self._fruitless + is_first, policy.most_segments)
         is_last = speech_s >= policy.looks_s[-1] - 1e-6
         if self.speaker:  # one odd second, or the last words of a turn, must not take a name away
-            cued = self._cue is not Cue.ROUTINE and own < policy.lose and best < policy.keep
+            cued = self._cue is not Cue.ROUTINE and own < policy.lose and not likely
             due = cued or speech_s >= policy.doubt_s
         else:
             due = best < policy.stranger or ending or speech_s >= policy.patience_s

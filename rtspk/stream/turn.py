@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rtspk.events import Event
-from rtspk.features.silero import CLEAR, is_speech
+from rtspk.features.silero import CLEAR, LIKELY, SpeechTest
 from rtspk.features.vad import Hop, last, speech_in
 from rtspk.scoring.recogniser import Recogniser
 from rtspk.scoring.stage import Evidence
@@ -87,12 +87,13 @@ class Turn:
 
     def _look(self, now: float, ending: bool = False) -> None:
         segment = self._segment
-        if not (segment.is_speech or is_speech(segment.hops)):
+        test = None if segment.is_speech else SpeechTest(segment.hops)
+        if test and not test.passes(LIKELY):
             self._drop_noise(now)
             return
         verdict = self._recogniser.weigh(segment.fed(segment.namer), self._false_accepts * self._tracker.share)
         is_familiar = verdict and verdict.names and verdict.scores.max() >= self._policy.keep
-        if not (segment.is_speech or self._tracker.label or is_familiar or is_speech(segment.hops, CLEAR)):
+        if test and not (self._tracker.label or is_familiar or test.passes(CLEAR)):
             self._drop_noise(now)
             return
         self.verdict, segment.is_speech, self._noise_s = verdict, True, 0.0

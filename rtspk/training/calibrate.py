@@ -94,6 +94,7 @@ def fit_thresholds(impostors: Array, strangers: int) -> Array:
     rises = np.quantile(impostors, 1 - np.array(FALSE_ACCEPTS[:trusted])) - median
     steepness = max(rises[-1] / deviates[trusted - 1], (rises[-1] - rises[0]) / (deviates[trusted - 1] - deviates[0]))
     rises = np.concatenate([rises, rises[-1] + steepness * (deviates[trusted:] - deviates[trusted - 1])])
+    rises = np.maximum(rises, np.quantile(impostors, 1 - np.array(FALSE_ACCEPTS)) - median)  # one lookalike counts
     return np.asarray(median + rises * (1 + 1 / strangers))
 
 

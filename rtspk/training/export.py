@@ -18,7 +18,7 @@ _LIKELIHOOD_RATIO = """
     sizes = Shape<end=1>(features)
     frames = Cast<to=1>(sizes)
     per_frame = Div(statistics, frames)
-    background = Gather(per_frame, first)
+    background = Gather(per_frame, at_start)
     recordings = Gather(per_frame, places)
     speakers = ReduceMax<axes=[1], keepdims=0>(recordings)
     reference = Max(background, worst_fit)
@@ -26,7 +26,7 @@ _LIKELIHOOD_RATIO = """
 """
 _COSINES = """
     score_row = Gemm<transB=1>(voiceprint, all_voices)
-    scores = Squeeze(score_row, first)
+    scores = Squeeze(score_row, at_start)
 """
 
 
@@ -42,7 +42,7 @@ def export(model: Model, bandwidth: Bandwidth | None = None) -> bytes:
         raise ModelError(f"nobody in this model has a {name}-band voice")
     scorer, calibration = model.stages[LIGHT][name]
     gallery, graphs = scorer.gallery(list(speakers.values())), [parts(scorer.graphs["frames"])]
-    constants: dict[str, object] = {"first": [0]}
+    constants: dict[str, object] = {"at_start": [0]}
     if scorer.kind == "ubm":
         embedding = Extractor(infer_shapes(onnx.load_from_string(scorer.graphs["embedding"].onnx)))
         graphs.append(embedding.extract_model(["statistics"], ["voiceprint"]).graph)

@@ -32,7 +32,7 @@ def test_listen_names_people_while_they_speak_into_a_microphone(models, tmp_path
         microphone.start()
         with Running("listen", "--input", "defa", "--model", path, "--json", env=microphone.env) as listen:
             until(microphone.is_recorded)
-            microphone.play(talk(speech(first, 4), speech(10, 4), speech("ben", 4, start=16)))
+            microphone.play(talk(speech(first, 4), speech("sam", 4), speech("ben", 4, start=16)))
             until(lambda: len(listen.of("ended")) == 3)
             assert listen.names() == [first, None, "ben"]
             assert all(event["time"] - event["start"] < 3 for event in listen.of("identified"))

@@ -42,4 +42,4 @@ def test_one_corpus_is_split_and_supplies_strangers(corpus_folder):
     done = rtspk("evaluate", corpus_folder, "--recipe", "pca-gmm", "--lengths", "3", "--json")
     assert "cut in two" in done.stderr
     (row,) = json.loads(done.stdout)["lengths"]
-    assert (row["top1_accuracy"]["trials"], row["false_accepts"]["trials"]) == (16, 8)
+    assert (row["top1_accuracy"]["trials"], row["false_accepts"]["trials"]) == (14, 10)

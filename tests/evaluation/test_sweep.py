@@ -4,7 +4,7 @@ import numpy as np
 
 from rtspk.evaluation.sweep import Point, grid, smallest_d
 from rtspk.training.recipes import RECIPES
-from tests.support import rtspk
+from tests.support import rtspk, speech, wav
 
 
 def test_the_smallest_d_is_the_first_without_a_significant_loss():
@@ -26,7 +26,10 @@ def test_settings_that_change_nothing_are_tried_once():
     assert len(grid(RECIPES["ica-vqhmm"], projection=["pca", "ica"], contrast=["exp", "cube"], dimensions=[4, 8])) == 6
 
 
-def test_a_sweep_finds_that_one_dimension_is_too_few(corpus_folder, tmp_path):
+def test_a_sweep_finds_that_one_dimension_is_too_few(tmp_path):
+    for n in range(6):
+        wav(tmp_path / f"corpus/{n}/a.wav", speech(n, 30, kind="enrol"))
+    corpus_folder = tmp_path / "corpus"
     found = json.loads(rtspk("sweep", corpus_folder, "-d", "1,14,39", "--plot", tmp_path / "d.png", "--json").stdout)
     assert found["smallest_d"] == {"pca, gmm": 14}
     assert all(point["cpu_ms_per_s"] > 0 for point in found["points"])

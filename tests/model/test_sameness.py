@@ -55,10 +55,10 @@ def test_a_second_name_for_a_voice_is_refused_unless_the_user_insists(store):
     assert store.enroll("bob", recording("ben", "same"), force=True).is_new
 
 
-@pytest.mark.parametrize(("who", "cause"), [("ben", "sounds like 'ben'"), ("sam", "does not sound like 'ana'")])
+@pytest.mark.parametrize(("who", "cause"), [("ben", "sounds like 'ben'"), ("joe", "does not sound like 'ana'")])
 def test_another_voice_is_refused_and_if_the_user_insists_access_is_off(store, who, cause):
     with pytest.raises(DoubtfulVoiceError, match=cause):
-        store.enroll("ana", speech(who, 3))
+        store.enroll("ana", speech(who, 9))
     assert not store.enroll("ana", speech("ana", 20)).lost_access
     assert store.enroll("ana", speech(who, 3), force=True).lost_access
     assert not store.allowed()[0].active

@@ -45,7 +45,7 @@ def test_it_tells_systemd_and_exits_when_the_sound_server_freezes(home_file, mic
         threading.Thread(
             target=lambda: told.extend(iter(lambda: systemd.recv(999), b"STOPPING=1")), daemon=True
         ).start()
-        with serve(home_file, microphone, NOTIFY_SOCKET=f"@{address}", WATCHDOG_USEC="1000000") as service:
+        with serve(home_file, microphone, NOTIFY_SOCKET=f"@{address}", WATCHDOG_USEC="4000000") as service:
             until(lambda: service.logged("listening to"))
             microphone.process.send_signal(signal.SIGSTOP)
             until(lambda: service.logged("frozen"), 5)

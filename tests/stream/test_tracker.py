@@ -42,11 +42,11 @@ def test_looks_come_at_set_amounts_of_speech_until_the_segment_is_settled(tracke
 
 
 def test_a_clear_stranger_is_unknown_at_once_and_costs_one_look(tracker):
-    assert (look(tracker, FIRST_S, ana=-3.5), tracker.state) == ("unknown", State.SETTLED)
+    assert (look(tracker, FIRST_S, ana=-2.5), tracker.state) == ("unknown", State.SETTLED)
 
 
 def test_an_unclear_voice_is_called_unknown_when_patience_runs_out_and_may_yet_be_named(tracker):
-    assert [look(tracker, 3.0, ana=-2.5), look(tracker, LAST_S, ana=6)] == ["unknown", "ana"]
+    assert [look(tracker, 3.0, ana=-1.5), look(tracker, LAST_S, ana=6)] == ["unknown", "ana"]
 
 
 def test_the_end_of_a_turn_gets_a_look_only_for_enough_new_speech(tracker):
@@ -64,6 +64,13 @@ def test_two_voices_that_score_alike_get_no_name(tracker):
 def test_a_false_boundary_gives_no_event(named, score):
     named.boundary(4.0, Cue.CHANGE)
     assert (look(named, FIRST_S, ana=score), named.state, named.speaker) == (None, State.SETTLED, "ana")
+
+
+def test_under_a_low_threshold_a_low_score_keeps_a_name(tracker):
+    assert [tracker.is_likely(Verdict(["ana"], np.array([score]), np.ones(1), 2)) for score in (0.3, 0.5)] == [
+        False,
+        True,
+    ]
 
 
 def test_another_member_takes_over_from_the_boundary(named):
@@ -109,6 +116,8 @@ def strangers(tracker, count):
 
 def test_an_hour_of_strangers_spends_well_under_one_name(tracker):
     assert 0.01 * strangers(tracker, 1000) < 0.3
+    tracker.boundary(0.0)
+    assert tracker.share >= 0.01  # a member can still be named
 
 
 def test_a_few_strangers_cost_a_member_nothing_and_later_looks_get_more(tracker):
@@ -132,3 +141,8 @@ def test_a_nearer_voice_quiet_and_a_name_each_restore_the_tolerance(tracker):
     look(tracker, FIRST_S, ana=8)
     tracker.boundary(0.0)
     assert tracker.share == full
+    strangers(tracker, 192)
+    tracker.boundary(0.0)
+    look(tracker, FIRST_S, ben=8)
+    tracker.boundary(0.0)
+    assert tracker.share < full / 4  # one stranger's luck brings no more

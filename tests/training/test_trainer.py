@@ -81,8 +81,8 @@ def test_little_audio_is_enough_and_none_is_left_out(corpus, recipe, caplog):
     assert list(model.speakers) == [*corpus, "brief"]
     assert "'mute'" in caplog.text
     model.tolerance = TOLERANCE
-    result = model.identify(speech("ana"))
-    assert result.speaker == "ana"
+    result = model.identify(speech("ben", 20))
+    assert result.speaker == "ben"
     assert np.isfinite(result.scores["brief"])
 
 
