@@ -39,10 +39,8 @@ def quiet(clips, home):
             with Running(*words, env=microphone.env, command=line) as running:
                 until(microphone.is_recorded)
                 time.sleep(2)
-                common.row(
-                    label,
-                    f"{np.median([cpu_share(running.process, lambda: microphone.play(hush(8))) for _ in range(3)]):.2f}",
-                )
+                shares = [cpu_share(running.process, lambda: microphone.play(hush(8))) for _ in range(3)]
+                common.row(label, f"{np.median(shares):.2f}")
 
 
 def wyoming(clips, home):

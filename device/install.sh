@@ -7,7 +7,6 @@ source=$(dirname "$(dirname "$(realpath "$0")")")
 model=/var/lib/rtspk/model.rtspk
 settings=/etc/rtspk/rtspk.toml
 password=/etc/rtspk/web-password
-page=
 
 fail() {
   echo "install.sh: $1" >&2
@@ -41,12 +40,10 @@ install -d -o rtspk -g rtspk -m 2770 /var/lib/rtspk
 install -d /etc/rtspk
 [ -e "$settings" ] || install -m 644 "$source/device/rtspk.toml" "$settings"
 # Once only: whoever then turns the page off is not overruled by an upgrade.
-if [ ! -e "$password" ] && ! /opt/rtspk/bin/python -c 'import sys, tomllib
-sys.exit("web" not in tomllib.loads(open(sys.argv[1], encoding="utf-8-sig").read()))' "$settings"; then
+if [ ! -e "$password" ] && ! grep -Eq '^[[:space:]]*(\[[[:space:]]*web[[:space:]]*\]|web[[:space:]]*[.=])' "$settings"; then
   install -m 640 -g rtspk /dev/null "$password"
   /usr/bin/python3 -c 'import secrets; print("-".join(secrets.token_hex(2) for _ in range(4)))' >"$password"
   printf '\n[web]\nhost = "0.0.0.0"\npassword_file = "%s"\n' "$password" >>"$settings"
-  page="Open http://$(hostname).local:8350 (or http://$(hostname -I | cut -d' ' -f1):8350) and log in with: $(cat "$password")"
 fi
 if [ "${SUDO_USER:-root}" != root ]; then
   usermod --append --groups rtspk "$SUDO_USER"
@@ -82,4 +79,6 @@ if [ -d /run/systemd/system ]; then
   systemctl restart rtspk
 fi
 echo "rtspk is installed. To use its commands, log in again, which puts you in its group."
-[ -z "$page" ] || echo "$page"
+if grep -qx "password_file = \"$password\"" "$settings"; then
+  echo "Open http://$(hostname).local:8350 (or http://$(hostname -I | cut -d' ' -f1):8350) and log in with: $(cat "$password")"
+fi

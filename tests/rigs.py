@@ -198,7 +198,8 @@ class Site(Running):
         self.url = f"http://127.0.0.1:{self.port}"
         model.with_name("password").write_text(f"{self.PASSWORD}\r\n")
         (config := model.with_name("rtspk.toml")).write_text(
-            f'name = "hall"\nmodel = "{model.name}"\n{settings}\n[web]\nport = {self.port}\npassword_file = "password"\n{web}'
+            f'name = "hall"\nmodel = "{model.name}"\n{settings}\n'
+            f'[web]\nport = {self.port}\npassword_file = "password"\n{web}'
         )
         super().__init__("serve", "--config", config, env=env, command=command)
         until(lambda: self.logged("model:"), about=self.log)

@@ -139,17 +139,24 @@ def until(condition, seconds=20, about=""):
 
 
 def tiny_network(path, bands=80, **metadata):
-    """A stand-in for a speaker network: how the fine detail of the low bands varies together, which tells of pitch."""
-    text = f"""tiny (float[N, T, {bands}] x) => (float[N, 1600] embedding) {{
-        fine = MatMul(x, detail)
-        turned = Transpose<perm=[0, 2, 1]>(fine)
-        scatter = MatMul(turned, fine)
+    """A stand-in for a speaker network: how far each band swings, and how the low bands' fine detail moves together."""
+    text = f"""tiny (float[N, T, {bands}] x) => (float[N, {bands + 1600}] embedding) {{
+        sizes = Abs(x)
+        swings = ReduceMean<axes=[1], keepdims=0>(sizes)
+        shape = MatMul(swings, coarse)
+        first = LpNormalization(shape)
+        lows = MatMul(x, fine)
+        turned = Transpose<perm=[0, 2, 1]>(lows)
+        scatter = MatMul(turned, lows)
         apart = Mul(scatter, far)
-        embedding = Flatten(apart)
+        pitch = Flatten(apart)
+        second = LpNormalization(pitch)
+        embedding = Concat<axis=1>(first, second)
     }}"""
-    distances = np.abs(np.arange(bands) - np.arange(bands)[:, None])
-    detail = np.eye(bands) - (distances <= 2) / (distances <= 2).sum(axis=0)
-    model = onnx.load_from_string(build(text, {"detail": detail[:, :40], "far": 1.0 * (distances[:40, :40] > 4)}).onnx)
+    gaps = np.abs(np.arange(bands) - np.arange(bands)[:, None])
+    coarse, fine = (np.eye(bands) - (gaps <= reach) / (gaps <= reach).sum(axis=0) for reach in (8, 2))
+    weights = {"coarse": coarse, "fine": fine[:, :40], "far": 1.0 * (gaps[:40, :40] > 4)}
+    model = onnx.load_from_string(build(text, weights).onnx)
     usual = {"framework": "3d-speaker", "sample_rate": "16000", "normalize_samples": "1"}
     onnx.helper.set_model_props(model, usual | metadata)
     onnx.save(model, path)

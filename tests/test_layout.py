@@ -16,5 +16,6 @@ def test_imports_point_up_the_layout():
 
 
 def test_the_core_commands_import_without_unix_modules():
-    program = "import sys; sys.modules.update(fcntl=None, termios=None); import rtspk.cli.app; from rtspk import Store, Engine"
+    program = "import sys; sys.modules.update(fcntl=None, termios=None); "
+    program += "import rtspk.cli.app; from rtspk import Store, Engine"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -129,7 +129,7 @@ class Guard:
             return Identification(None, reason=MODEL_CHANGED)
         if not model.speakers or (person and person not in model.speakers):
             return Identification(None, reason="not allowed")
-        return model.recogniser.identify(pending.hearing.hops, self.config.tolerance, claim=person)
+        return model.confirmed.identify(pending.hearing.hops, self.config.tolerance, claim=person)
 
     def _allowed(self, model: Model | None, person: str | None) -> bool:
         speaker = model.speakers.get(person) if model and person else None

@@ -58,6 +58,8 @@ class Blocks:
 
     def push(self, samples: Array) -> Iterable[Array]:
         if len(self._rest):
+            if len(samples) and samples.shape[1:] != self._rest.shape[1:]:
+                raise AudioError("the number of channels changed")
             samples = np.concatenate([self._rest, samples]) if len(samples) else self._rest
         elif len(samples) == self.size:
             return (samples,)

@@ -163,14 +163,15 @@ def _frames(source: Path | BinaryIO) -> Iterator["AudioFrame"]:
         file = stack.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source
         if isinstance(file, io.TextIOBase):
             raise AudioError("open the file in binary mode")
-        if not file.seekable():
-            yield from _track(file, 0, [])
-            return
-        start, tracks = file.tell(), list[int]()
-        if not (header := file.read(4)):
+        start, tracks = file.tell() if file.seekable() else None, list[int]()
+        header = file.read(4) if start is not None else getattr(file, "peek", lambda _: b"?")(4)[:4]
+        if not header:
             raise AudioError("the file is empty")
         if header == b"RIFX":  # FFmpeg takes its samples for little-endian ones
             raise AudioError("this WAV is big-endian; save it as an ordinary one")
+        if start is None:
+            yield from _track(file, 0, tracks)
+            return
 
         def track(rank: int) -> Iterator["AudioFrame"]:
             file.seek(start)

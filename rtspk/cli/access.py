@@ -26,8 +26,7 @@ def allow(
     if not no_code:
         asked = sys.stdin.isatty()
         code = prompt("Code or fob", hide_input=True, confirmation_prompt=True) if asked else sys.stdin.readline(1024)
-    store.allow(name, code, label)
-    say(f"Allowed {name}.")
+    say(" ".join([f"Allowed {name}.", *store.allow(name, code, label)]))
 
 
 def revoke(

@@ -33,7 +33,7 @@ class SpeechTest:
     def __init__(self, hops: Sequence[Hop]) -> None:
         self._samples = joined(hops, RATE)
         self._samples -= self._samples.mean()
-        self._samples *= LEVEL * (len(self._samples) / self._samples.dot(self._samples)) ** 0.5
+        self._samples *= LEVEL / self._samples.std(dtype=float)
         self._frames = (len(self._samples) - CONTEXT) // STEP
         self._state = [np.zeros((1, 1, 128), np.float32)] * 2
         self._probabilities: list[float] = []

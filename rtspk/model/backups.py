@@ -14,6 +14,7 @@ from rtspk.errors import ModelError
 from rtspk.model import storage
 from rtspk.model.model import Model
 from rtspk.model.networks import are_alike, fingerprints
+from rtspk.model.sameness import twin_of
 from rtspk.model.speakers import Speaker, clean_name
 from rtspk.scoring.network import Network
 from rtspk.scoring.scorer import Scorer
@@ -84,6 +85,14 @@ def merged(model: Model | None, saved: Model, names: Sequence[str], force: bool)
             raise ModelError(f"'{name}' is already here, as '{renamed[0]}'; name the others to restore only them")
         if name in model.speakers and not force and _summary(model.speakers[name]) != _summary(speaker):
             raise ModelError(f"'{name}' is already enrolled here, from other recordings; --force replaces them")
+        if (
+            name not in model.speakers
+            and not force
+            and (twin := twin_of(model.recogniser, speaker)) not in (None, *wanted)
+        ):
+            raise ModelError(
+                f"'{name}' sounds like '{twin}', who is already enrolled here; --force restores them all the same"
+            )
     model.speakers |= wanted
     return model, list(wanted)
 

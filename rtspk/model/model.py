@@ -27,7 +27,6 @@ from rtspk.stream.segmenter import speech_of
 from rtspk.stream.timeline import timeline
 
 START_S, NETWORK_START_S = 3.5, 2.5  # of speech, with which a person can be started
-UNVERIFIED_SHARE = 0.2  # of a voice's speech: with more, it may no longer be the voice that was allowed in
 
 
 class Model:
@@ -40,7 +39,7 @@ class Model:
     ) -> None:
         self.recipe, self.stages, self.speakers = recipe, stages, dict(speakers or {})
         self.tolerance = tolerance
-        self._snapshot: tuple[Stages, dict[str, Speaker], Recogniser] | None = None
+        self._snapshots: tuple[Stages, dict[str, Speaker], dict[bool, Recogniser]] = {}, {}, {}
 
     @classmethod
     def bundled(cls) -> Self:
@@ -106,14 +105,23 @@ class Model:
     @property
     def recogniser(self) -> Recogniser:
         """Of the model as it stands now."""
-        if not (kept := self._snapshot) or kept[:2] != (self.stages, self.speakers):
-            speakers = dict(self.speakers)
-            stages = {
-                role: Stage(bands, list(speakers), [speaker.voices(role) for speaker in speakers.values()])
-                for role, bands in self.stages.items()
-            }
-            kept = self._snapshot = self.stages, speakers, Recogniser(stages)
-        return kept[2]
+        return self._snapshot(confirmed=False)
+
+    @property
+    def confirmed(self) -> Recogniser:
+        """Without the recordings that rest on a person's word alone. The door goes by this one."""
+        return self._snapshot(confirmed=True)
+
+    def _snapshot(self, confirmed: bool) -> Recogniser:
+        if self._snapshots[:2] != (self.stages, self.speakers):
+            self._snapshots = self.stages, dict(self.speakers), {}
+        stages, speakers, made = self._snapshots
+        if confirmed not in made:
+            people, names = [s.confirmed if confirmed else s for s in speakers.values()], list(speakers)
+            made[confirmed] = Recogniser(
+                {role: Stage(bands, names, [p.voices(role) for p in people]) for role, bands in stages.items()}
+            )
+        return made[confirmed]
 
     def emptied(self) -> "Model":
         """A copy with nobody enrolled."""
@@ -138,34 +146,38 @@ class Model:
         if (heard_s := enrolment.heard_in(takes)) < least_s - 1e-6:
             raise EnrolmentError(f"too short: {heard_s // 0.1 / 10} s of speech, and enrolment needs {least_s:g} s")
         takes = sameness.one_voice(self.recogniser, takes)
-        recording = enrolment.record(self.stages, self.front_end, takes)
-        verified, insisted = True, False
+        verified, replaced = True, None
         try:
             if old:
-                verified = sameness.is_verified(self.recogniser, name, takes, min(self.tolerance, TOLERANCE))
+                verified = sameness.is_verified(self.confirmed, name, takes, min(self.tolerance, TOLERANCE))
             else:
                 sameness.check_new(self.recogniser, takes)
         except DoubtfulVoiceError:
             if not force:
                 raise
-            verified, insisted = not old, True
+            replaced = old.enrolment if old else None
         before = old.recordings if old else ()
         number, at = 1 + max((r.number for r in before), default=0), datetime.now(UTC).isoformat(timespec="seconds")
-        recording = replace(recording, number=number, at=at, source=source, verified=verified)
-        self._keep(name, (*before, recording), same=verified or not insisted)
+        recording = enrolment.record(self.stages, self.front_end, takes)
+        recording = replace(recording, number=number, at=at, source=source, verified=verified, replaced=replaced)
+        self.speakers[name] = Speaker(
+            old.enrolment if old and not replaced else os.urandom(8).hex(), (*before, recording)
+        )
         return recording
 
     def forget(self, name: str, recording: int | None = None) -> None:
         """A person, or one of their recordings."""
-        recordings = self.speakers[name := self.enrolled(name)].recordings
+        speaker = self.speakers[name := self.enrolled(name)]
         if recording is None:
             del self.speakers[name]
-        elif recording not in (r.number for r in recordings):
+            return
+        rest, last = tuple(r for r in speaker.recordings if r.number != recording), speaker.recordings[-1]
+        if len(rest) == len(speaker.recordings):
             raise ModelError(f"'{name}' has no recording {recording}; `rtspk speakers NAME` lists them")
-        elif len(recordings) == 1:
-            raise ModelError(f"that is the only recording of '{name}'; forget the person instead")
-        else:
-            self._keep(name, tuple(r for r in recordings if r.number != recording))
+        if not any(r.verified for r in rest):
+            kind = "only recording" if not rest else "last confirmed recording"
+            raise ModelError(f"that is the {kind} of '{name}'; add a better one first, or forget the person")
+        self.speakers[name] = Speaker((last.number == recording and last.replaced) or speaker.enrolment, rest)
 
     def rename(self, old: str, new: str) -> None:
         old, new = self.enrolled(old), new_name(new)
@@ -202,18 +214,6 @@ class Model:
     def require_speakers(self) -> None:
         if not self.speakers:
             raise ModelError("nobody is enrolled in this model; run `rtspk enroll NAME`")
-
-    def _keep(self, name: str, recordings: tuple[Recording, ...], same: bool = True) -> None:
-        """A voice becomes a new enrolment, without access, whenever it grows too doubtful."""
-        old = self.speakers.get(name)
-        if old and same and _doubt(recordings) <= max(UNVERIFIED_SHARE, _doubt(old.recordings)):
-            self.speakers[name] = Speaker(old.enrolment, recordings)
-        else:
-            self.speakers[name] = Speaker(os.urandom(8).hex(), recordings)
-
-
-def _doubt(recordings: Sequence[Recording]) -> float:
-    return sum(r.speech_s for r in recordings if not r.verified) / sum(r.speech_s for r in recordings)
 
 
 def origin(sources: Sequence[Audio]) -> str:

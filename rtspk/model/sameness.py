@@ -9,9 +9,11 @@ import numpy as np
 from rtspk.audio import Array
 from rtspk.errors import DoubtfulVoiceError, EnrolmentError
 from rtspk.features.vad import stretches
-from rtspk.model.enrolment import Take, heard_in, is_wide
-from rtspk.scoring.embedding import Embedder
-from rtspk.scoring.recogniser import NETWORK, Recogniser
+from rtspk.model.enrolment import PIECE_S, Take, heard_in, is_wide
+from rtspk.model.speakers import Speaker
+from rtspk.scoring.embedding import Embedder, cosines
+from rtspk.scoring.normaliser import MAX_SPEECH_S
+from rtspk.scoring.recogniser import NETWORK, REFEREE, Recogniser
 from rtspk.scoring.scorer import Piece
 from rtspk.scoring.stage import Evidence, Stage
 
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 # benchmarks/enrolment.py measures both kinds of error.
 WITHIN_A_FILE = {"network": 0.65, "ubm": 0.5}
 BETWEEN_FILES = {"network": 0.45, "ubm": 0.18}  # which may be from another day, room or microphone
+SHORT_FILE, WITHIN_A_SHORT_FILE = 5, 0.5  # under this many pieces
 INTRUSION = 0.2  # the share of the speech up to which another voice is left out, and beyond which it is refused
 # The log-likelihood ratio below which audio is someone else's, for a command and for a full stretch.
 COMMAND_S, STRETCH_S = 1.5, 6.0
@@ -29,9 +32,10 @@ TWIN_TOLERANCE = 1e-4  # a new person is refused wrongly this often, or a little
 
 
 def checker(recogniser: Recogniser) -> Stage:
-    """The best stage that has embeddings."""
-    stages = (recogniser.stages.get(NETWORK), *recogniser.stages.values())
-    return next(stage for stage in stages if stage and isinstance(next(iter(stage.bands.values())).scorer, Embedder))
+    """The network, if the numbers above were measured on it, and otherwise the GMM-UBM that every model has."""
+    if (network := recogniser.stages.get(NETWORK)) and all(b.calibration.is_rehearsed for b in network.bands.values()):
+        return network
+    return recogniser.stages.get(REFEREE, recogniser.light)
 
 
 def split(embeddings: Array) -> tuple[Array, float]:
@@ -67,6 +71,11 @@ def one_voice(recogniser: Recogniser, takes: Sequence[Take]) -> list[Take]:
         gone = set(map(id, pieces))
         return list(filter(None, ([piece for piece in take if id(piece) not in gone] for take in takes)))
 
+    if scorer.kind == NETWORK:  # it can tell voices apart in a second, so a short file is cut finer
+        for take in (take for take in takes if len(take) < SHORT_FILE):
+            finer = list(map(Piece, stretches(chain(*take), PIECE_S / 2)))
+            if heard_in([strays(finer, WITHIN_A_SHORT_FILE)]) > (1.5 * INTRUSION) * heard_in([take]):
+                raise EnrolmentError("this audio holds more than one voice. Give audio of one person alone")
     others = [piece for take in takes for piece in strays(take, WITHIN_A_FILE[scorer.kind])]
     if len(takes) > 1:
         others += strays(list(chain(*without(others))), BETWEEN_FILES[scorer.kind])
@@ -87,6 +96,19 @@ def check_new(recogniser: Recogniser, takes: Sequence[Take]) -> None:
         heard = recogniser.identify(_sample(takes), TWIN_TOLERANCE)
         if heard.margin is not None and heard.margin >= 0:
             raise DoubtfulVoiceError(f"this voice is already enrolled, as '{heard.nearest}'; add it to that name")
+
+
+def twin_of(recogniser: Recogniser, speaker: Speaker) -> str | None:
+    """Whose voice someone from another device has, if anyone's."""
+    stage = checker(recogniser)
+    voices = speaker.voices(next(role for role, own in recogniser.stages.items() if own is stage))
+    for group in stage.groups("wide" if "wide" in voices else "narrow"):
+        if group.gallery and group.bandwidth in voices:
+            raw = cosines(group.gallery, group.scorer.gallery([voices[group.bandwidth]])["voices"][0])
+            ratios = group.normaliser.ratios(raw, MAX_SPEECH_S)
+            if ratios.max() >= group.normaliser.threshold(MAX_SPEECH_S, TWIN_TOLERANCE / len(stage.names)):
+                return stage.names[int(group.places[ratios.argmax()])]
+    return None
 
 
 def is_verified(recogniser: Recogniser, name: str, takes: Sequence[Take], tolerance: float) -> bool:

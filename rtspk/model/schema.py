@@ -131,6 +131,7 @@ def _recording_json(recording: Recording) -> Json:
         "at": recording.at,
         "source": recording.source,
         "verified": recording.verified,
+        "replaced": recording.replaced,
         "heard_s": recording.heard_s,
         "views": list(recording.voices),
         "marks": recording.marks,
@@ -161,6 +162,7 @@ def contents_from(archive: zipfile.ZipFile, index: Json, graph_at: Callable[[str
             at=stored["at"],
             source=stored["source"],
             verified=stored["verified"],
+            replaced=stored["replaced"],
             marks=tuple(stored["marks"]),
             spectra=tuple(map(tuple, stored["spectra"])),
         )

@@ -28,6 +28,7 @@ class Recording:
     at: str | None = None  # ISO 8601, UTC
     source: str = ""
     verified: bool = True  # False if it was added on a person's word, and the voice so far could not confirm it
+    replaced: str | None = None  # the enrolment that it ended, if the user insisted on it
     marks: tuple[int, ...] = ()  # checksums by which `evaluate` knows the audio again
     spectra: tuple[tuple[float, ...], ...] = ()  # mean spectra, to the same end
 
@@ -49,6 +50,11 @@ class Speaker:
     @property
     def speech_s(self) -> float:
         return round(sum(recording.speech_s for recording in self.recordings), 2)
+
+    @property
+    def confirmed(self) -> "Speaker":
+        verified = tuple(recording for recording in self.recordings if recording.verified)
+        return self if len(verified) == len(self.recordings) else Speaker(self.enrolment, verified)
 
     def voices(self, role: str) -> dict[str, Voice]:
         """For each bandwidth that a stage can score them in."""

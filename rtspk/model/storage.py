@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
@@ -76,8 +76,17 @@ def locked(path: Path, create: bool = False) -> Iterator[None]:
         yield
 
 
-def write(path: Path, contents: Contents, extras: Iterable[tuple[str, bytes]] = (), private: bool = False) -> None:
-    """A draft that a killed writer left is replaced, so no voice lingers. A `private` file has no other writer."""
+def write(
+    path: Path,
+    contents: Contents,
+    extras: Iterable[tuple[str, bytes]] = (),
+    private: bool = False,
+    ready: Callable[[], None] = lambda: None,
+) -> None:
+    """A `private` file has no other writer. `ready` is called once nothing is left but to put the draft in place.
+
+    A draft that a killed writer left is replaced, so no voice lingers in one.
+    """
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name}.draft")
     with nullcontext() if private else locked(path, create=True):
@@ -93,6 +102,7 @@ def write(path: Path, contents: Contents, extras: Iterable[tuple[str, bytes]] = 
                 if not private:
                     _inherit(draft, target)
                 os.fsync(file.fileno())
+            ready()
             draft.replace(target)
             _sync(target.parent)
         except OSError as error:

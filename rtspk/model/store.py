@@ -26,12 +26,15 @@ class Added(NamedTuple):
     recording: Recording
     is_new: bool
     lost_access: bool
+    has_access: bool
 
     def notes(self) -> list[str]:
         if self.is_new and self.recording.speech_s < AMPLE_S:
             return [
                 f"{self.recording.speech_s:.0f} s of speech is a start; add more, or {self.name} will often be missed"
             ]
+        if self.has_access and not self.recording.verified:
+            return [f"{self.name}'s voice so far could not confirm this, so the door and the phone will not go by it"]
         if self.lost_access:
             return [
                 f"this may not be the voice that was allowed in, so access is off until {self.name} is allowed again"
@@ -131,8 +134,9 @@ class Store:
         with self._edit(create=True) as model:
             old = model.speakers.get(name := model.known_or_new(name))
             recording = model.learn(name, takes, source, force)
-            changed = old is not None and old.enrolment != model.speakers[name].enrolment
-            return Added(name, recording, old is None, changed and self.is_allowed(name))
+            allowed = old is not None and self.is_allowed(name)
+            lost = recording.replaced is not None
+            return Added(name, recording, old is None, allowed and lost, allowed and not lost)
 
     def forget(self, name: str, recording: int | None = None) -> str:
         """A person, with their access and codes, or one of their recordings."""
@@ -197,12 +201,17 @@ class Store:
             with suppress(RecordError):
                 self._follow()
             model, restored = backups.merged(self.load() if self.path.exists() else None, saved, names, force)
-            # Codes open nothing until their voices are there, so the model comes last.
-            taken = None if door is None or names else self.record.take_over(door)
+            taken: list[bool] = []
+
+            def take_door() -> None:  # codes open nothing until their voices are there
+                if door and not names:
+                    taken.append(self.record.take_over(door))
+
             allowed = self.record.allowed() if self.record.path.exists() else {}
-            model.save(self.path)
+            storage.write(self.path, model.contents, ready=take_door)
+            allowed = self.record.allowed() if any(taken) else allowed
         with_access = [name for name in restored if allowed.get(name) == model.speakers[name].enrolment]
-        return backups.Restored(restored, taken, with_access)
+        return backups.Restored(restored, taken[0] if taken else None, with_access)
 
     # The door.
 
@@ -220,12 +229,19 @@ class Store:
         """Whether the name is on the allow-list, whatever became of its voice."""
         return self.record.path.exists() and clean_name(name) in self.door().allowed()
 
-    def allow(self, name: str, code: str | None = None, label: str | None = None) -> str:
+    def allow(self, name: str, code: str | None = None, label: str | None = None) -> list[str]:
+        """Returns sentences about any codes that went, since they were given to a voice that has changed."""
         with storage.locked(self.path):
             model = self.load()
-            name = model.enrolled(name)
-            self.door().allow(name, model.speakers[name].enrolment, code, label)
-        return name
+            name, record = model.enrolled(name), self.door()
+            enrolled = model.speakers[name].enrolment
+            stale = record.labels(name) if record.allowed().get(name) != enrolled else []
+            record.allow(name, enrolled, code, label)
+        return (
+            [f"The voice has changed, so these codes are revoked; give them again: {', '.join(stale)}."]
+            if stale
+            else []
+        )
 
     def revoke(self, name: str, label: str | None = None) -> None:
         """All of someone's access, or the one code with this label."""

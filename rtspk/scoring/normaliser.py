@@ -34,6 +34,11 @@ class Calibration:
     weights: Array = field(default_factory=lambda: np.zeros(0))  # (cohort sizes, amounts of speech, 5): a to e
     thresholds: Array = field(default_factory=lambda: np.zeros(0))  # (cohort sizes, amounts, false-accept rates)
 
+    @property
+    def is_rehearsed(self) -> bool:
+        """Whether all of its weights were fitted, on many speakers."""
+        return bool(self.speech_s and self.weights[..., 2].any())
+
     @classmethod
     def of_lines(
         cls, speech_s: Sequence[float], lines: Array, thresholds: Array, usual: Array | None = None

@@ -44,23 +44,25 @@ class Recogniser:
         if not (opinion := second.weigh(false_accepts)):
             return None
         thresholds = np.maximum(verdict.thresholds, verdict.scores - opinion.scores + opinion.thresholds)
-        return verdict._replace(thresholds=thresholds, refused=True)
+        return verdict._replace(thresholds=thresholds, raised=thresholds - verdict.thresholds)
 
     def identify(self, hops: Iterable[Hop], tolerance: float, claim: str | None = None) -> Identification:
         """Of a whole clip, in constant memory. With a `claim`, only that person can be named."""
         false_accepts = tolerance / (1 if claim else max(len(self.names), 1))
-        total, heard_s, judged_s = np.zeros((2, len(self.names))), 0.0, 0.0
-        reason, refused = TOO_SHORT, True
+        total, heard_s, judged_s = np.zeros((3, len(self.names))), 0.0, 0.0
+        reason = TOO_SHORT
         for stretch in stretches(hops, MAX_SPEECH_S):
             heard_s += (speech_s := speech_in(stretch))
             if isinstance(verdict := self._weigh_stretch(stretch, false_accepts), str):
                 reason = verdict
                 continue
-            total += speech_s * np.array([verdict.scores, verdict.thresholds])
-            judged_s, refused = judged_s + speech_s, refused and verdict.refused
+            total[:2] += speech_s * np.array([verdict.scores, verdict.thresholds])
+            total[2] += 0 if verdict.raised is None else speech_s * verdict.raised
+            judged_s += speech_s
         if not judged_s:
             return Identification(None, speech_s=round(heard_s, 2), reason=reason)
-        whole = Verdict(self.names, total[0] / judged_s, total[1] / judged_s, judged_s, refused)
+        scores, thresholds, raised = total / judged_s
+        whole = Verdict(self.names, scores, thresholds, judged_s, raised)
         return (whole.on(claim) if claim else whole).identification()
 
     def _weigh_stretch(self, hops: Sequence[Hop], false_accepts: float) -> Verdict | str:

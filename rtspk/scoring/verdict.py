@@ -17,6 +17,7 @@ UNCALIBRATED = "the model has no threshold for this audio yet: run `rtspk calibr
 NOBODY = "nobody is enrolled"
 UNSURE = "not sure enough"
 STRANGER = "unlike anyone who is enrolled"
+ANOTHER = "unlike this person"
 TIED = "two voices fit about as well"
 REFUSED = "the model's referee does not agree"
 
@@ -26,7 +27,8 @@ class Verdict(NamedTuple):
     scores: Array  # log-likelihood ratios, one for each name
     thresholds: Array
     speech_s: float
-    refused: bool = False  # by a referee, which raised the thresholds
+    raised: Array | None = None  # how much of each threshold a referee added
+    is_claim: bool = False
     embedding: Array | None = None
 
     @property
@@ -47,7 +49,8 @@ class Verdict(NamedTuple):
     def on(self, name: str) -> "Verdict":
         """For a claim, the others are no rivals. They were still its cohort."""
         place = [self.names.index(name)]
-        return self._replace(names=[name], scores=self.scores[place], thresholds=self.thresholds[place])
+        raised = None if self.raised is None else self.raised[place]
+        return Verdict([name], self.scores[place], self.thresholds[place], self.speech_s, raised, True, self.embedding)
 
     @property
     def reason(self) -> str | None:
@@ -58,7 +61,9 @@ class Verdict(NamedTuple):
             return UNCALIBRATED
         if self.margin >= 0:
             return TIED if self.winner is None else None
-        return REFUSED if self.refused else UNSURE if self.scores[self.nearest] > 0 else STRANGER
+        if self.raised is not None and self.margin + self.raised[self.nearest] >= 0:
+            return REFUSED
+        return UNSURE if self.scores[self.nearest] > 0 else ANOTHER if self.is_claim else STRANGER
 
     def identification(self) -> Identification:
         return Identification(

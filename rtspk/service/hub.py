@@ -50,6 +50,14 @@ class Hub:
         self.status.set("model", f"{len(model.speakers)} enrolled in {self.store.path}")
         return model
 
+    def flush(self, hold_s: float) -> None:
+        """Waits, a little, until what was published has arrived. `hold_s` is as for MQTT."""
+        self.journal.drain(0.05)
+        if self._command:
+            self._command.drain(0.25)
+        if self.mqtt:
+            self.mqtt.flush(hold_s)
+
     def publish(self, fields: Message) -> Message:
         message = {**fields, "at": datetime.now(UTC).isoformat(timespec="milliseconds"), "device": self.config.name}
         self.journal.put(json.dumps(message))

@@ -124,6 +124,8 @@ class Service:
         if self._door:
             if self._door.is_listening:
                 self._door_heard_s = self._samples / RATE
+                if hub.speaking:
+                    hub.turns.drop(hub.speaking)
             self._door.step(samples, deaf=not hub.has_microphone)
         if self._engine:
             self._engine.push(samples)

@@ -22,16 +22,16 @@ def relay_in(path: Path | None) -> tuple[int, bool | None] | None:
 
 
 def _salvaged(text: str, error: SettingsError) -> tuple[int, bool | None] | None:
-    pairs = re.findall(r"([\w-]+)[\"']?\s*[=:]\s*[\"']?(\w*)", text)
+    """Only a plain `active_high` is believed. Without one, the slip may be in that very line."""
+    pairs = re.findall(r"([a-z][\w-]*(?: [a-z]+)?)[\"']?[ \t]*[=: ][ \t]*[\"']?(\w*)", text)
     pins = {value for key, value in pairs if _is_like(key, "relay_pin") or key in ("relay", "pin")}
-    polarities = {(key, value) for key, value in pairs if _is_like(key, "active_high") or "active" in key}
-    if not (pins or polarities or any(_is_like(name, "door") for name in re.findall(r"\[\s*(\w+)", text))):
+    polarities = set(re.findall(r"\bactive_high\s*=\s*(true|false)\b", text))
+    if not (pins or "active" in text or any(_is_like(name, "door") for name in re.findall(r"\[\s*(\w+)", text))):
         return None
     pin = pins.pop() if pins else str(DoorConfig.relay_pin)
     if pins or not (pin.isdigit() and int(pin) <= 27):
         raise error
-    sure = {frozenset(): True, frozenset({("active_high", "true")}): True, frozenset({("active_high", "false")}): False}
-    return int(pin), sure.get(frozenset(polarities))
+    return int(pin), polarities == {"true"} if len(polarities) == 1 else None
 
 
 def _is_like(word: str, wanted: str) -> bool:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from rtspk.errors import EnrolmentError
 from rtspk.features.vad import Hop, speech_in
-from rtspk.model.enrolment import cut
+from rtspk.model.enrolment import cut, is_fit
 from rtspk.model.store import Added, Store
+from rtspk.scoring.verdict import NOT_SPEECH
 from rtspk.service.outputs import Message
 
 MAX_TURNS, KEEP_S = 48, 600.0
@@ -44,6 +45,10 @@ class RecentTurns:
         with self._changing:
             self._turns.append(HeardTurn(message, hops))
 
+    def drop(self, message: Message) -> None:
+        with self._changing:
+            self._turns = deque((turn for turn in self._turns if turn.message is not message), MAX_TURNS)
+
     def expire(self) -> None:
         with self._changing:
             while self._turns and time.monotonic() > self._turns[0].heard_at + KEEP_S:
@@ -65,7 +70,9 @@ class RecentTurns:
             if (turn := self.find(turn_id)).taught:
                 raise EnrolmentError(f"that turn has been taught to '{turn.taught.name}'; undo that first")
             source = f"a correction, from the {turn.summary()['source']}"
-            turn.taught = store.learn(name, [cut(turn.hops.copy())], source, force)
+            if not (take := list(filter(is_fit, cut(turn.hops.copy())))):
+                raise EnrolmentError(NOT_SPEECH)
+            turn.taught = store.learn(name, [take], source, force)
             return turn.taught
 
     def undo(self, store: Store, turn_id: str) -> None:

@@ -80,14 +80,19 @@ class Engine:
     def reset(self) -> None:
         """Drops the turn in progress and the noise floor, as after a gap. The time runs on."""
         self._segmenter.reset()
-        self._tracker.end(self.time, self.time)
-        self._turn = None
+        if self._turn:
+            self._tracker.end(self.time, self.time)
+            self._turn, self._quiet_since = None, self.time
 
     def push(self, samples: Samples) -> list[Event]:
         """Numbers shaped (n,) or (n, channels), or s16le bytes. What an error cuts short comes with the next."""
-        for hop in self._segmenter.push(samples):
-            if hop or self._turn:
-                self._step(hop)
+        try:
+            for hop in self._segmenter.push(samples):
+                if hop or self._turn:
+                    self._step(hop)
+        except AudioError:
+            self._segmenter.reset()  # the rest of this push is a gap
+            raise
         events, self._decided = self._decided, []
         return events
 

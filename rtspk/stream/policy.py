@@ -1,4 +1,4 @@
-"""Every number by which a stream is followed. Amounts in seconds are of speech, and do not count pauses."""
+"""When a stream is looked at, and what a look means. Amounts in seconds are of speech, and do not count pauses."""
 
 from dataclasses import dataclass, replace
 

@@ -18,11 +18,13 @@ from rtspk.stream.segmenter import Segmenter
 
 # Nobody waits for a file's names, so it is looked at more often than a stream, and a name is kept less readily.
 CHANGES: dict[str, Any] = {"fresh_s": 1.0, "keep": 3.0, "keep_share": 0.7, "first_share": 1.0}
-COLLAR_S = 0.15  # of a pause, that goes to the segment on each side
+COLLAR_S = 0.25  # of a pause, that goes to the segment on each side
 BRIDGE_S = 2.0  # a shorter pause does not part two segments of one person
-REACH_S = 3.0  # how far before a boundary the voice may really have changed
+REACH_S = 4.5  # how far before a boundary the voice may really have changed
 PIECE_S = 0.35  # of speech: the step in which that is searched
 PAUSE_WORTH = 20.0  # in log-likelihood ratio, for each second of a pause at the boundary
+END_PIECES = 3
+LEAST_STEP = 5.0  # in ratio: unknown speech that scores this near to the named speech beside it is that person's
 KEPT_HOPS = 300
 
 
@@ -75,20 +77,26 @@ def _first_speech(heard: Sequence[Hop], start: float) -> float:
 
 def _change(recogniser: Recogniser, hops: list[Hop], before: str | None, event: Event) -> tuple[float, float]:
     """Where the last voice stopped, and where the next began."""
-    hops = [hop for hop in hops if event.start - REACH_S <= hop.start < event.start + 1.5 and hop.speech_s]
+    hops = [hop for hop in hops if event.start - REACH_S <= hop.start < event.time and hop.speech_s]
     if speech_in(hops) < 2 * PIECE_S:
         return (max(event.start, hops[0].start),) * 2 if hops else (event.start, event.start)
 
     def preference(piece: list[Hop]) -> float:
-        """For the next voice over the last. So little speech scores low for anyone."""
+        """For the next voice over the last."""
         evidence = Evidence(recogniser.namer)
         evidence.add(piece, last=True)
         verdict = evidence.weigh(1.0)
-        old, new = (verdict.on(name).scores[0] if verdict and name else -4.0 for name in (before, event.speaker))
+        old, new = (verdict.on(name).scores[0] if verdict and name else 0.0 for name in (before, event.speaker))
         return float(new - old)
 
     pieces = list(stretches(hops, PIECE_S))
-    gains = np.concatenate([np.full(len(piece), preference(piece) / len(piece)) for piece in pieces])
+    preferences = np.array(list(map(preference, pieces)))
+    # So little speech scores low for anyone, so the two ends show what each voice gets.
+    first, last = preferences[:END_PIECES].mean(), preferences[-END_PIECES:].mean()
+    half = max((last - first) / 2, LEAST_STEP)
+    preferences -= last - half if before is None else first + half if event.speaker is None else (first + last) / 2
+    sizes = list(map(len, pieces))
+    gains = (preferences / sizes).repeat(sizes)
     starts = np.array([hop.start for hop in hops])
     pauses = np.r_[0, np.diff(starts) - [hop.speech_s for hop in hops[:-1]]]
     place = int((gains[::-1].cumsum()[::-1] + PAUSE_WORTH * np.minimum(pauses, 0.4)).argmax())

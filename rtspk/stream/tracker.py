@@ -34,6 +34,7 @@ class Tracker:
         self.state = State.QUIET
         self.label: Event | None = None
         self._start, self._looked_s, self._cue = 0.0, 0.0, Cue.ROUTINE
+        self._is_unlike = False  # whether the segment has been called unknown, with every ratio below 0
         self._fruitless = 0.0  # recent segments in a row that named nobody
 
     @property
@@ -54,6 +55,7 @@ class Tracker:
     def boundary(self, start: float, cue: Cue = Cue.ROUTINE) -> None:
         """A new segment begins at `start`. It may hold the same voice as the last."""
         self.state, self._start, self._looked_s, self._cue = State.WEIGHING, start, 0.0, cue
+        self._is_unlike = False
 
     def wants_look(self, speech_s: float, ending: bool = False) -> bool:
         """With this much speech in the segment."""
@@ -69,6 +71,11 @@ class Tracker:
             return False
         score, threshold = verdict.scores[verdict.nearest], verdict.thresholds[verdict.nearest]
         return bool(score >= min(self.policy.keep, self.policy.keep_share * threshold))
+
+    @property
+    def is_watching(self) -> bool:
+        """Whether cues count. While a voice may be a member's, more of it is better than a fresh start."""
+        return self.state is State.SETTLED or self._is_unlike
 
     def is_stale(self, speech_s: float) -> bool:
         """Whether the label has stood for so long that a fresh look is due."""
@@ -95,7 +102,9 @@ class Tracker:
             due = best < policy.stranger or ending or speech_s >= policy.patience_s
         if is_last or (due and best < policy.stranger):
             self.state = State.SETTLED
-        return self._say(verdict, now) if due else None
+        event = self._say(verdict, now) if due else None
+        self._is_unlike = best < 0 and self.label is not None and self.speaker is None
+        return event
 
     def end(self, now: float, end: float) -> Event | None:
         """The turn is over; its speech stopped at `end`."""

@@ -9,7 +9,7 @@ from rtspk.scoring.recogniser import Recogniser
 from rtspk.scoring.stage import Evidence
 from rtspk.scoring.verdict import Verdict
 from rtspk.stream.change import ONSET_HOPS, ChangeDetector, after_longest_pause
-from rtspk.stream.tracker import Cue, State, Tracker
+from rtspk.stream.tracker import Cue, Tracker
 
 
 class OpenSegment:
@@ -41,7 +41,7 @@ class Turn:
         self._false_accepts = tolerance / max(len(recogniser.names), 1)
         self._detector = ChangeDetector(tracker.policy)
         self._segment = OpenSegment(recogniser, [])
-        self._spoke_until = self._noise_s = 0.0
+        self._judged_from = self._spoke_until = self._noise_s = 0.0
         self.verdict: Verdict | None = None
 
     def push(self, hop: Hop, now: float) -> None:
@@ -54,7 +54,7 @@ class Turn:
             self._spoke_until = now
         if self._detector.is_nearer(hop):
             self._cut(ONSET_HOPS, Cue.NEARER)
-        elif self._tracker.state is State.SETTLED:
+        elif self._tracker.is_watching:
             self._watch()
         if self._tracker.wants_look(self._segment.speech_s):
             self._look(now)
@@ -62,7 +62,8 @@ class Turn:
     def finish(self, now: float) -> None:
         if self._tracker.wants_look(self._segment.speech_s, ending=True):
             self._look(now, ending=True)
-        elif self.verdict and not self._tracker.label:
+        elif self.verdict and not self._tracker.label:  # a voice that never became clear
+            self._tracker.boundary(self._judged_from)
             self._say(self._tracker.look(self.verdict, self.verdict.speech_s, now, ending=True))
         self._say(self._tracker.end(now, self._spoke_until))
 
@@ -97,17 +98,18 @@ class Turn:
             self._drop_noise(now)
             return
         self.verdict, segment.is_speech, self._noise_s = verdict, True, 0.0
+        self._judged_from = round(segment.hops[0].start, 3)
         self._spoke_until = max(self._spoke_until, round(segment.hops[-1].start, 3))
         self._say(self._tracker.look(verdict, segment.speech_s, now, ending))
 
     def _drop_noise(self, now: float) -> None:
         """Other sounds get no label, and end the last one as silence would."""
         if not self._noise_s:
-            self._spoke_until = self._segment.hops[0].start
+            self._spoke_until = round(self._segment.hops[0].start, 3)
         self._noise_s += self._segment.speech_s
         self._segment = OpenSegment(self._recogniser, [])
         if self._noise_s >= self._policy.doubt_s:
-            self._say(self._tracker.end(now, round(self._spoke_until, 3)))
+            self._say(self._tracker.end(now, self._spoke_until))
             self.verdict = None
 
     def _say(self, event: Event | None) -> None:

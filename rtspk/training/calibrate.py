@@ -13,7 +13,7 @@ from rtspk.errors import AudioError
 from rtspk.features.vad import Hop
 from rtspk.model.model import Model
 from rtspk.model.progress import Progress, silently
-from rtspk.scoring.normaliser import FALSE_ACCEPTS, MAX_SPEECH_S, MIN_SPEECH_S, Calibration
+from rtspk.scoring.normaliser import COHORT_SIZES, FALSE_ACCEPTS, MAX_SPEECH_S, MIN_SPEECH_S, Calibration
 from rtspk.scoring.recogniser import LIGHT, NETWORK
 from rtspk.scoring.stage import Evidence, Stage
 from rtspk.training.corpus import Corpus
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 AMOUNTS_S = (MIN_SPEECH_S, 0.8, 1.2, 1.8, 2.6, 4.0, MAX_SPEECH_S)
 EVERY_S = 2.6  # between the starts of trials
 MIN_TRIALS = 3
-MIN_STRANGERS = 3
+MIN_STRANGERS, MANY_STRANGERS = 3, 10
 TRUSTED_COUNT = 10  # trials above a threshold, below which the tail is extrapolated
 
 
@@ -114,8 +114,12 @@ def fit_calibration(trials: Trials, strangers: int, refereed: bool = False) -> C
     return Calibration.of_lines(amounts_s, lines, thresholds, usual)
 
 
-def refit(old: Calibration, trials: Trials, strangers: int) -> Calibration:
-    """From scores as `old` gives them. One home cannot tell its room from its voices, so any weights stay."""
+def refit(old: Calibration, trials: Trials, strangers: int, voices: int) -> Calibration:
+    """From scores as `old` gives them, among this many `voices`.
+
+    One home cannot tell its room from its voices, so any weights stay. A few people can show that a threshold is
+    too low, but not that it is too high.
+    """
     if not old.speech_s:
         return fit_calibration(trials, strangers)
     if strangers < MIN_STRANGERS or not (rows := list(trials.rows())):
@@ -123,7 +127,8 @@ def refit(old: Calibration, trials: Trials, strangers: int) -> Calibration:
     fitted = np.array([fit_thresholds(others, strangers) for *_, others in rows])
     amounts_s = [amount_s for amount_s, *_ in rows]
     thresholds = np.array([np.interp(old.speech_s, amounts_s, column) for column in fitted.T]).T
-    return replace(old, thresholds=np.broadcast_to(thresholds, old.thresholds.shape))
+    shift = thresholds - old.thresholds[np.searchsorted(COHORT_SIZES, voices - 1, "right") - 1]
+    return replace(old, thresholds=old.thresholds + (shift if strangers >= MANY_STRANGERS else shift.clip(0)))
 
 
 def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> dict[str, tuple[int, int]]:
@@ -133,20 +138,22 @@ def calibrate(model: Model, corpus: Corpus, progress: Progress = silently) -> di
     trials = {name: Trials() for name in stage.bands}
     strangers: dict[str, set[str]] = {name: set() for name in stage.bands}
     for name, paths in progress(corpus.items(), "Scoring", len(corpus)):
-        own = np.array([name == enrolled for enrolled in stage.names])
+        # To the others, a member is a stranger only if their own voice is out of the cohort.
+        rest = Model(model.recipe, model.stages, {n: s for n, s in model.speakers.items() if n != name})
         for path in paths:
             hops = list(model.hops(path))
-            if own.any() and model.speakers[name].was_enrolled_from(hops):
+            if name in model.speakers and model.speakers[name].was_enrolled_from(hops):
                 log.warning("%s was used to enrol '%s' and is left out", describe(path), name)
                 continue
-            for bandwidth, scores in trial_scores(stage, hops):
-                trials[bandwidth].targets.append(scores[own])
-                trials[bandwidth].impostors.append(scores[~own])
-                strangers[bandwidth].update([] if own.all() else [name])
+            for bandwidth, scores in trial_scores(stage, hops) if name in model.speakers else ():
+                trials[bandwidth].targets.append(scores[[stage.names.index(name)]])
+            for bandwidth, scores in trial_scores(rest.recogniser.namer, hops) if rest.speakers else ():
+                trials[bandwidth].impostors.append(scores)
+                strangers[bandwidth].add(name)
     fitted = {
         name: band._replace(calibration=calibration)
         for name, band in stage.bands.items()
-        if (calibration := refit(band.calibration, trials[name], len(strangers[name]))).speech_s
+        if (calibration := refit(band.calibration, trials[name], len(strangers[name]), len(stage.names))).speech_s
     }
     if not fitted:
         raise AudioError(

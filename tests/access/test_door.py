@@ -42,7 +42,8 @@ def front_door(home_file, microphone, broker):
     def start(*words, door="pulse_s = 0.3"):
         (config := home_file.with_name("rtspk.toml")).write_text(
             f'name = "door"\nmodel = "{home_file}"\n[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n'
-            f'[access]\nlisten_s = 4\ntolerance = 0.01\n[door]\nreader = "{os.ttyname(port)}"\nmqtt_claims = true\n{door}'
+            f"[access]\nlisten_s = 4\ntolerance = 0.01\n"
+            f'[door]\nreader = "{os.ttyname(port)}"\nmqtt_claims = true\n{door}'
         )
         service = Running(
             "serve", "--config", config, *words, env=microphone.env, command=[sys.executable, "-c", WATCHED]

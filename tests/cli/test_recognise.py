@@ -34,7 +34,7 @@ def test_verify_exits_by_its_answer(home_file, tmp_path):
     clip = wav(tmp_path / "clip.wav", speech("ben"))
     assert rtspk("verify", "ben", clip, "--model", home_file, code=0).stdout.startswith("accepted")
     assert rtspk("verify", "ana", clip, "--model", home_file, code=1).stdout.startswith(
-        "rejected (unlike anyone who is enrolled, score -"
+        "rejected (unlike this person, score -"
     )
     assert "not enrolled" in rtspk("verify", "zed", clip, "--model", home_file, code=2).stderr
 

@@ -91,7 +91,7 @@ def test_the_list_of_recordings_is_bounded_and_never_empty(home):
 def test_someone_enrolled_by_telephone_is_known_on_a_full_band_microphone(home):
     model = copy_of(home)
     model.enroll("dee", soxr.resample(speech("dee", 30, kind="enrol"), RATE, 8000), 8000)
-    assert [model.identify(speech(who, 20)).speaker for who in ("dee", "ana", "max")] == ["dee", "ana", None]
+    assert [model.identify(speech(who, 20)).speaker for who in ("dee", "ana", "sam")] == ["dee", "ana", None]
 
 
 @pytest.mark.parametrize(("room", "noise_db"), [("bathroom", -60), ("living-room-mid", -25), (None, -15)])

@@ -18,7 +18,7 @@ def known(network_home, tmp_path, monkeypatch):
     """Makes the stand-in the network that rtspk has thresholds for, as another export of it would be."""
     scorer, calibration = network_home.stages["network"]["wide"]
     prints = networks.fingerprints(scorer)
-    prints += np.random.default_rng(0).normal(0, 0.2 / 40, prints.shape)
+    prints += np.random.default_rng(0).normal(0, 0.2 / prints.shape[1] ** 0.5, prints.shape)
     prints /= np.linalg.norm(prints, axis=1, keepdims=True)
     (path := tmp_path / "known.json").write_text(
         json.dumps({"fingerprints": prints.tolist(), "calibrations": {"wide": calibration_json(calibration)}})

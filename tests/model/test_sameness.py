@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from rtspk import Model, RtspkError
+from rtspk.access.guard import Guard
+from rtspk.access.settings import AccessConfig
 from rtspk.errors import DoubtfulVoiceError
+from rtspk.model import sameness
 from rtspk.model.sameness import split
 from tests.support import RATE, hush, recording, speech
 
@@ -64,10 +67,26 @@ def test_another_voice_is_refused_and_if_the_user_insists_access_is_off(store, w
     assert not store.allowed()[0].active
 
 
-def test_corrections_that_the_voice_cannot_confirm_keep_access_only_while_they_are_few(store, monkeypatch):
-    monkeypatch.setattr("rtspk.model.sameness.is_verified", lambda *_: False)
-    lost = [store.enroll("ana", speech("ana", 1.5, start)).lost_access for start in range(1, 13, 2)]
-    assert lost.index(True) in (3, 4)
+def test_taking_back_what_the_user_insisted_on_brings_access_back(store):
+    store.take_back(store.enroll("ana", speech("ben", 3), force=True))
+    assert store.allowed()[0].active
+    store.enroll("ana", speech("ben", 3), force=True)
+    assert "code 1" in store.allow("ana", "5555")[0]
+
+
+def test_corrections_that_the_voice_cannot_confirm_never_reach_the_door(store, monkeypatch):
+    monkeypatch.setitem(sameness.UNLIKE, "ubm", (-99, -99))  # as a lookalike gets past it
+    before = store.load()
+    for start in range(0, 20, 2):
+        assert "will not go by it" in store.enroll("ana", speech("joe", 2, start)).notes()[0]
+    model, hops = store.load(), list(before.hops(speech("joe", 8, start=22)))
+    assert model.recogniser.identify(hops, 0.01, "ana").speaker == "ana"
+    assert model.confirmed.identify(hops, 0.01, "ana") == before.recogniser.identify(hops, 0.01, "ana")
+    pending = (guard := Guard(store, AccessConfig(tolerance=0.01))).begin("reader", "80417", RATE)
+    pending.hearing.push(speech("joe", 8, start=22))
+    assert not guard.finish(pending).granted
+    with pytest.raises(RtspkError, match="last confirmed"):
+        store.forget("ana", 1)
 
 
 def test_real_speakers_are_not_taken_for_two_and_may_add_a_command_from_another_day():

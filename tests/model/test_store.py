@@ -117,6 +117,20 @@ def test_named_people_are_merged_and_nobody_is_overwritten_unasked(store, tmp_pa
         store.restore(backup, ["ben"])
 
 
+def test_a_restore_gives_no_voice_a_second_name(store, tmp_path):
+    (other := Store(tmp_path / "other.rtspk")).enroll("Ben", recording("ben", "same"))
+    with pytest.raises(RtspkError, match="'ben' sounds like 'Ben'"):
+        other.restore(store.path, ["ana", "ben"])
+
+
+def test_a_restore_that_cannot_write_the_model_takes_no_door_record(store, tmp_path):
+    store.backup(tmp_path / "backup")
+    (tmp_path / ".new.draft").mkdir()
+    with pytest.raises(RtspkError):
+        Store(tmp_path / "new").restore(tmp_path / "backup")
+    assert not Store(tmp_path / "new").record.path.exists()
+
+
 def test_voices_for_another_kind_of_model_are_refused_with_the_reason(store, network_home, tmp_path):
     network_home.save(tmp_path / "other")
     with pytest.raises(RtspkError, match="another model"):

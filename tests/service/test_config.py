@@ -63,7 +63,10 @@ def test_a_wrong_key_or_value_is_named(tmp_path, text, message):
     [
         ('[door]\nreader = "x"\nrelay_pin = 22\nactive_high = false', (22, False)),
         ("[door]\nrelay_pin = 22\nactive_high = false\npulse = 3", (22, False)),
-        ("name = kitchen\n[door]\n#relay_pin = 4\nprompt_pin = 27", (17, True)),
+        ("name = kitchen\n[door]\n#relay_pin = 4\nprompt_pin = 27", (17, None)),
+        ("[door]\nrelay_pin 22\nactive high = false", (22, None)),
+        ("[door]\nrelay_pin = 22\ninvert = true", (22, None)),
+        ("[door]\nactive_high = true\npulse = 3", (17, True)),
         ("[dor]\nrelay_pn = 22\nactive_hihg = false", (22, None)),
         ("[door]\nactive_low = true", (17, None)),
         ("name = kitchen", None),

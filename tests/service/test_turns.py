@@ -1,10 +1,11 @@
 import time
 
+import numpy as np
 import pytest
 
 from rtspk import RtspkError
 from rtspk.service.turns import KEEP_S, MAX_TURNS, RecentTurns
-from tests.support import NAMES, speech
+from tests.support import NAMES, hush, speech
 
 
 def test_only_the_last_few_dozen_are_kept_and_only_for_some_minutes(monkeypatch):
@@ -16,6 +17,13 @@ def test_only_the_last_few_dozen_are_kept_and_only_for_some_minutes(monkeypatch)
     monkeypatch.setattr(time, "monotonic", lambda: newest.heard_at + KEEP_S + 1)
     with pytest.raises(RtspkError, match="is gone"):
         turns.find(newest.id)
+
+
+def test_a_sound_that_is_not_speech_cannot_be_taught(store, home):
+    turns = RecentTurns()
+    turns.add({}, list(home.hops(100 * hush(12) * (np.arange(192000) // 4000 % 2) + hush(12))))
+    with pytest.raises(RtspkError, match="not speech"):
+        turns.teach(store, turns.newest_first()[0].id, "rain")
 
 
 def test_a_turn_starts_a_person_once_and_undoing_it_leaves_the_very_file(store, home):

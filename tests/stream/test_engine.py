@@ -100,6 +100,19 @@ def test_bursts_of_noise_get_no_event_and_end_a_name(home):
     assert events[1].time < 14
 
 
+def test_a_voice_that_never_became_clear_is_called_unknown_from_its_own_start(home):
+    twins = Model(home.recipe, home.stages, dict.fromkeys(("ana", "twin"), home.speakers["ana"]))
+    for tail in (hush(2), np.concatenate([hush(0.2), 3000 * hush(0.4), hush(2)])):
+        unknown, ended = events_of(twins, np.concatenate([hush(1), speech("ana", 2.1), tail]))
+        assert (unknown.event, unknown.start, ended.end > 2.9) == ("unknown", pytest.approx(1.5, abs=0.5), True)
+
+
+def test_clicks_do_not_keep_a_turn_open(home):
+    clicks = hush(6)
+    clicks[800::8000] = 0.5
+    assert events_of(home, np.concatenate([speech("ana", 3), clicks]))[-1].time < 4.3
+
+
 def test_bytes_of_any_length_give_the_same_events(home):
     raw = s16(speech("ana", 3))
     expected = events_of(home, np.frombuffer(raw, "<i2"))
@@ -155,6 +168,9 @@ def test_nan_late_in_a_push_loses_no_event(home):
     with pytest.raises(RtspkError, match="NaN"):
         engine.push(np.r_[talk(speech("ana")), np.full(1600, np.nan)])
     assert said(engine.flush()) == ["ana"]
+    with pytest.raises(RtspkError, match="NaN"):
+        engine.push(np.r_[np.nan, hush(2)][:-1])
+    assert engine.time == 11.1
 
 
 def test_memory_does_not_grow_through_an_endless_turn(home):

@@ -12,7 +12,7 @@ from rtspk import Segment
 from rtspk.model.exports import TIMELINES
 from tests.support import hush, rtspk, speech, wav
 
-TURNS = (("ana", 6), ("ben", 7), ("dee", 6), ("cleo", 6), ("ben", 6))
+TURNS = (("ana", 6), ("ben", 7), ("sam", 6), ("cleo", 6), ("ben", 6))
 AWKWARD = "=a <i>b</i> --> c"
 
 
@@ -37,7 +37,7 @@ def test_pyannote_reads_the_rttm(home_file, meeting, tmp_path):
     )
     truth, start = Annotation(), 1
     for who, seconds in TURNS:
-        truth[Span(start, start := start + seconds)] = "unknown" if who == "dee" else who
+        truth[Span(start, start := start + seconds)] = "unknown" if who == "sam" else who
     assert IdentificationErrorRate()(truth, load_rttm(path)["a%20meeting"], uem=truth.get_timeline()) < 0.06
 
 

@@ -49,6 +49,16 @@ def test_an_unclear_voice_is_called_unknown_when_patience_runs_out_and_may_yet_b
     assert [look(tracker, 3.0, ana=-1.5), look(tracker, LAST_S, ana=6)] == ["unknown", "ana"]
 
 
+def test_cues_count_once_a_voice_is_unknown_and_unlike_anyone(tracker):
+    watching = []
+    for speech_s, score in ((FIRST_S, -1), (3.0, -1)):
+        look(tracker, speech_s, ana=score)
+        watching.append(tracker.is_watching)
+    tracker.boundary(5.0)
+    look(tracker, FIRST_S, ana=1)
+    assert [*watching, tracker.is_watching] == [False, True, False]
+
+
 def test_the_end_of_a_turn_gets_a_look_only_for_enough_new_speech(tracker):
     assert [tracker.wants_look(speech_s, ending=True) for speech_s in (0.5, 0.7)] == [False, True]
     look(tracker, FIRST_S, ana=3)

@@ -5,7 +5,7 @@ from scipy.stats import norm
 from rtspk import Model
 from rtspk.audio.channels import telephone
 from rtspk.scoring.normaliser import FALSE_ACCEPTS
-from rtspk.training.calibrate import AMOUNTS_S, Trials, fit_line, fit_thresholds, trial_scores
+from rtspk.training.calibrate import AMOUNTS_S, Trials, calibrate, fit_line, fit_thresholds, trial_scores
 from tests.support import NAMES, RATE, refusal, rtspk, speech, wav
 
 
@@ -41,6 +41,13 @@ def test_calibrating_on_a_lookalike_shuts_them_out(home_file, tmp_path):
     assert "wide-band" in rtspk("calibrate", tmp_path / "new", "--model", home_file, "--tolerance", 0.002).stdout
     model = Model.load(home_file)
     assert (model.tolerance, model.identify(twin).speaker) == (0.002, None)
+
+
+def test_a_households_own_recordings_lower_no_threshold(home):
+    model = Model(home.recipe, home.stages, home.speakers)
+    calibrate(model, {name: [speech(name, 20)] for name in NAMES})
+    before, after = (m.stages["light"]["wide"].calibration.thresholds for m in (home, model))
+    assert (after >= before).all()
 
 
 def test_too_few_people_change_nothing(home_file, tmp_path):

@@ -81,7 +81,7 @@ def flag(fields: Any, key: str) -> bool:
 
 
 def number_in(fields: Any, key: str, default: int | None = None) -> int | None:
-    if (text := optional_text(fields, key)) is None:
+    if (text := fields.get(key)) is None:
         return default
     if not (text.isascii() and text.isdigit() and len(text) < 10):
         raise Refusal(400, f"'{key}' must be a whole number")

@@ -60,7 +60,7 @@ async def doctor(request: web.Request) -> web.Response:
 @routes.put("/api/tolerance")
 async def set_tolerance(request: web.Request) -> web.Response:
     hub, share = request.app[HUB], (await body_json(request)).get("tolerance")
-    if type(share) not in (int, float):
+    if not isinstance(share, float):
         raise Refusal(400, "'tolerance' must be a number: 0.01 is 1%")
     if hub.config.tolerance is not None:
         raise Refusal(409, "the service's settings fix the tolerance; change it there")

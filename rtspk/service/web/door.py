@@ -33,8 +33,8 @@ async def allow(request: web.Request) -> web.Response:
     require_private(request)
     fields = await body_json(request)
     code = None if flag(fields, "no_code") else text_in(fields, "code")
-    name = await call(request.app[HUB].store.allow, text_in(fields, "name"), code, optional_text(fields, "label"))
-    return web.json_response({"name": name})
+    notes = await call(request.app[HUB].store.allow, text_in(fields, "name"), code, optional_text(fields, "label"))
+    return web.json_response({"notes": notes})
 
 
 @routes.delete("/api/door/allowed")

@@ -32,12 +32,15 @@ def _is_loopback(address: str | None) -> bool:
     return False
 
 
+def _has_tls(request: web.Request) -> bool:
+    """Its own, or that of a proxy on this device."""
+    return request.secure or (_is_loopback(request.remote) and request.headers.get("X-Forwarded-Proto") == "https")
+
+
 def is_private(request: web.Request) -> bool:
-    """Whether nobody on the network can read the request. A proxy on this device must say that it had TLS."""
-    if request.secure:
-        return True
+    """Whether nobody on the network can read the request."""
     forwarded = any(name.lower().startswith(("x-forwarded", "forwarded", "x-real-ip")) for name in request.headers)
-    return _is_loopback(request.remote) and (not forwarded or request.headers.get("X-Forwarded-Proto") == "https")
+    return _has_tls(request) or (_is_loopback(request.remote) and not forwarded)
 
 
 def require_private(request: web.Request) -> None:
@@ -58,7 +61,9 @@ class Gate:
         except ValueError:
             raise Refusal(400, "the Host header is not a host") from None
         is_address = ":" in host or host.replace(".", "").isdigit()
-        if not (request.secure or is_address or "." not in host or host in self._hosts or host.endswith(HOME_SUFFIXES)):
+        if not (
+            _has_tls(request) or is_address or "." not in host or host in self._hosts or host.endswith(HOME_SUFFIXES)
+        ):
             raise Refusal(403, "use this device's address or its .local name, or set up HTTPS")
         if request.headers.get("Origin", f"//{request.host}").partition("//")[2] != request.host:
             raise Refusal(403, "requests from other sites are refused")

@@ -108,6 +108,7 @@ async def forget(request: web.Request) -> web.Response:
 @routes.post("/api/rename")
 async def rename(request: web.Request) -> web.Response:
     fields = await body_json(request)
+    await guard_door(request, text_in(fields, "old"))  # or an upload to a new name could be steered onto theirs
     return web.json_response(
         {"name": await call(request.app[HUB].store.rename, text_in(fields, "old"), text_in(fields, "new"))}
     )

@@ -159,18 +159,13 @@ class Proxy:
             if self._holder != (speaker or ""):
                 await asyncio.sleep(self._held_until - time.monotonic())
             message = hub.publish({**as_json(event), "source": "satellite"})
-            await asyncio.to_thread(self._flush)
+            await asyncio.to_thread(hub.flush, HOLD_S)
             if hops:
                 hub.turns.add(message, hops)
             if blocked and faulty:
                 raise RefusedError(f"rtspk blocks strangers, and could not judge this voice: {heard.reason}")
             self._holder, self._held_until = speaker or "", time.monotonic() + HOLD_S
             await client.write(Packet("transcript", {**transcript.data, "text": "" if blocked else text}))
-
-    def _flush(self) -> None:
-        self._hub.journal.drain(0.05)
-        if self._hub.mqtt:
-            self._hub.mqtt.flush(HOLD_S)
 
 
 class Upstream:

@@ -78,6 +78,7 @@ def test_whatever_changes_who_opens_the_door_needs_a_private_connection(site, st
         ("POST", "reading", {"name": "ana"}),
         ("POST", "turns/0/speaker", {"name": "ana"}),
         ("DELETE", "people?name=ana&recording=1", None),
+        ("POST", "rename", {"old": "ana", "new": "zed"}),
     ):
         assert "HTTPS" in site.call(*request, status=403, **AFAR)["error"]
     assert store.path.read_bytes() == before
@@ -106,8 +107,8 @@ def test_tls_counts_as_private(store, tmp_path):
         ("POST", "people?name=nobody&consent=1", b"", "cannot be a name"),
         ("POST", "rename", b"[1]", "JSON object"),
         ("POST", "rename", {"old": 1}, "'old' must be given"),
-        ("DELETE", "people?name=ana&recording=x", None, "whole number"),
-        ("PUT", "tolerance", {"tolerance": 5}, "0.01 is 1%"),
+        ("DELETE", "people?name=ana&recording=", None, "whole number"),
+        ("PUT", "tolerance", {"tolerance": 5.0}, "0.01 is 1%"),
         ("POST", "network", None, "would be lost"),
         ("POST", "restore", b"junk", "damaged"),
         ("GET", "door/log?since=yesterday", None, "not a date"),

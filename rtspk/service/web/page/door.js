@@ -51,15 +51,16 @@ export function doorScreen(state) {
   }
 
   const give = () => codeNotice.run(async () => {
-    await change("POST", "door/allowed", { json: { name: person.value, code: code.value, label: label.value } })();
+    const { notes } = await api("POST", "door/allowed", { json: { name: person.value, code: code.value, label: label.value } });
+    await update();
     code.value = label.value = "";
-    return [`Allowed ${person.value}.`];
+    return [`Allowed ${person.value}.`, ...notes];
   });
   const element = [
     !state.health.private && h("p.note.bad", {}, "Others on this network could read this connection, so the door can be seen here but not changed. That needs HTTPS."),
     card("Allowed in", allowed),
     state.health.private && card("Give a code", form(give,
-      h("div.row.fields", {}, field("Person", person), field("Code or fob number", code), field("Label", label)),
+      h("div.row.fields", {}, field("Person", person), field("Code or fob", code), field("Label", label)),
       h("button.main", {}, "Allow"), codeNotice.element)),
     card("Lock-outs", lockouts, lockNotice.element),
     card("Log",

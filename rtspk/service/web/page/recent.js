@@ -42,7 +42,7 @@ export function recentScreen(state) {
       h("div", {},
         h("strong", {}, turn.taught ?? turn.speaker ?? "Unknown voice"),
         h("div.sentence", {}, turn.taught ? "Taught by you" : result(turn)),
-        h("small", {}, `${clock(turn.at)} · ${turn.source} · ${turn.speech_s.toFixed(1)} s`)),
+        h("small", {}, `${clock(turn.at)} · ${turn.source}`)),
       turn.taught
         ? button("Undo", () => undo(turn), "", { id: `turn-${turn.id}`, "aria-label": `Undo the turn at ${clock(turn.at)}` })
         : button("That was…", () => askWho(turn), "", { id: `turn-${turn.id}`, "aria-label": `That was… (the turn at ${clock(turn.at)})` })),
