@@ -21,7 +21,7 @@ from rtspk.model.exports import TIMELINES
 
 def timeline(bench, models):
     """Of the members' turns, pauses included."""
-    metric = IdentificationErrorRate()
+    metric, guests = IdentificationErrorRate(), IdentificationErrorRate()
     for members, model in models.items():
         talk, turns = bench.quick_turns(list(members))
         (path := bench.work / "talk.rttm").write_text(
@@ -29,11 +29,12 @@ def timeline(bench, models):
         )
         truth = Annotation()
         for who, start, end in turns:
-            if who in members:
-                truth[Segment(start, end)] = who
-        metric(truth, load_rttm(path)["talk"].subset(members), uem=truth.get_timeline())
+            truth[Segment(start, end)] = who
+        for scores, part in ((metric, truth.subset(members)), (guests, truth.subset(members, invert=True))):
+            scores(part, load_rttm(path)["talk"].subset(members), uem=part.get_timeline())
     right, wrong = (100 * metric[key] / metric["total"] for key in ("correct", "confusion"))
     print(f"timeline: {right:.1f}% of members' time has the right name, and {wrong:.1f}% a wrong one")
+    print(f"timeline: {100 * guests['confusion'] / guests['total']:.1f}% of guests' time has a name")
 
 
 def in_rooms(bench, clips, panel, empty):

@@ -24,7 +24,6 @@ REACH_S = 4.5  # how far before a boundary the voice may really have changed
 PIECE_S = 0.35  # of speech: the step in which that is searched
 PAUSE_WORTH = 20.0  # in log-likelihood ratio, for each second of a pause at the boundary
 END_PIECES = 3
-LEAST_STEP = 5.0  # in ratio: unknown speech that scores this near to the named speech beside it is that person's
 KEPT_HOPS = 300
 
 
@@ -92,9 +91,7 @@ def _change(recogniser: Recogniser, hops: list[Hop], before: str | None, event: 
     pieces = list(stretches(hops, PIECE_S))
     preferences = np.array(list(map(preference, pieces)))
     # So little speech scores low for anyone, so the two ends show what each voice gets.
-    first, last = preferences[:END_PIECES].mean(), preferences[-END_PIECES:].mean()
-    half = max((last - first) / 2, LEAST_STEP)
-    preferences -= last - half if before is None else first + half if event.speaker is None else (first + last) / 2
+    preferences -= (preferences[:END_PIECES].mean() + preferences[-END_PIECES:].mean()) / 2
     sizes = list(map(len, pieces))
     gains = (preferences / sizes).repeat(sizes)
     starts = np.array([hop.start for hop in hops])

@@ -77,7 +77,7 @@ FORMS = {
 def test_any_sequence_of_samples_at_any_scale_gives_the_int16_answer(network_home, form):
     pcm = np.frombuffer(s16(read(speech("ben", 4), 22050)), "<i2")
     expected, found = (network_home.identify(samples, 22050) for samples in (pcm, FORMS[form](pcm)))
-    assert (found.speaker, found.scores) == ("ben", pytest.approx(expected.scores, abs=0.01))
+    assert (found.nearest, found.scores) == ("ben", pytest.approx(expected.scores, abs=0.01))
 
 
 def test_a_rate_may_follow_a_list_in_an_enrolment():

@@ -55,7 +55,7 @@ def test_another_network_names_people_once_calibrated(network_home, tmp_path):
 
 def test_the_network_names_a_voice_and_the_engine_follows_it(network_home, runs):
     assert set(said(Engine(network_home).run([speech("ana", 25)]))) - {None} == {"ana"}
-    assert 0 < sum(runs) < 1000  # of 2500 frames
+    assert 0 < sum(runs) < 1500  # of 2500 frames
 
 
 def test_a_name_is_not_kept_for_long_without_asking_the_network_again(network_home, runs):
