@@ -5,12 +5,13 @@ import ctypes.util
 import http.client
 import json
 import os
+import secrets
 import socket
 import subprocess
 import tempfile
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from paho.mqtt.client import Client
@@ -25,8 +26,10 @@ from tests.support import RATE, RTSPK, need, program, s16, until
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """From below the range that the kernel hands out, where another test's connection could take it."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 10000 + secrets.randbelow(20000))) as probe:
+            return probe.getsockname()[1]
 
 
 class Server:
@@ -129,7 +132,10 @@ class Transcriber:
         return self
 
     def stop(self):
-        self._loop.call_soon_threadsafe(self._server.close)
+        async def close():
+            self._server.close()
+
+        asyncio.run_coroutine_threadsafe(close(), self._loop).result()
 
     async def _serve(self, reader, writer):
         about = {"attribution": Attribution("", ""), "installed": True, "description": None, "version": None}
