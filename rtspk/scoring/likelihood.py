@@ -63,7 +63,7 @@ class LikelihoodAccumulator:
 
     def push_frames(self, frames: Array) -> Array:
         """The log-likelihoods, and then the count of frames."""
-        return np.append(self._scorer.accumulate(frames, self._inputs), len(frames))
+        return np.concatenate([self._scorer.accumulate(frames, self._inputs), [len(frames)]], dtype=float)
 
     def read(self, statistics: Array) -> Raw:
         """The log-likelihood ratio for each frame, of each person's best recording.
