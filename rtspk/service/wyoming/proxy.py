@@ -69,21 +69,16 @@ class Proxy:
         elif packet.type == "ping":
             await client.write(Packet("pong", packet.data))
         elif packet.type in ("transcribe", "audio-start", "audio-chunk"):
-            async with self._upstream() as upstream:
+            with self._upstream() as upstream:
                 await self._transcribe(client, upstream, packet)
 
-    @asynccontextmanager
-    async def _upstream(self) -> AsyncIterator["Upstream"]:
-        upstream = Upstream(self._config.upstream, self._hub)
-        try:
-            yield upstream
-        finally:
-            upstream.close()
+    def _upstream(self) -> "closing[Upstream]":
+        return closing(Upstream(self._config.upstream, self._hub))
 
     async def _describe(self) -> dict[str, Any]:
         """The upstream's models and languages, under our name. While it is away, the last that it gave."""
         try:
-            async with self._upstream() as upstream:
+            with self._upstream() as upstream:
                 await upstream.send(Packet("describe"))
                 programs = (await upstream.wait_for("info", CONNECT_S)).data.get("asr")
             ours = {"name": f"rtspk {self._hub.config.name}", "supports_transcript_streaming": False}
